@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Installs the pinned programs that the lab, the tests and the linters need into .tools/.
+set -euo pipefail
+
+tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
+
+# Installs the given packages into .tools/envs/NAME, unless exactly those are there already.
+environment() {
+  local prefix="$tools/envs/$1"
+  shift
+  if [[ -f "$prefix/.pins" && "$(<"$prefix/.pins")" == "$prefix $*" ]]; then
+    return
+  fi
+  if ! command -v micromamba >/dev/null; then
+    echo "micromamba is needed to install $*: see https://mamba.readthedocs.io" >&2
+    exit 1
+  fi
+  echo "Installing $*"
+  rm -rf "$prefix"
+  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
+  # The prefix is recorded too, because an environment stops working when it is moved.
+  echo "$prefix $*" >"$prefix/.pins"
+}
+
+expose() {
+  local name=$1 program
+  shift
+  for program in "$@"; do
+    ln -sfn "../envs/$name/bin/$program" "$tools/bin/$program"
+  done
+}
+
+mkdir -p "$tools/bin"
+
+environment python python=3.11 pytest pytest-xdist mypy ruff pyyaml types-pyyaml cryptography
+expose python python python3 pytest mypy ruff
+
+environment etcd etcd=3.4.16
+for version in 1.33.4 1.34.3; do
+  environment "kubernetes-$version" "kubernetes-server=$version" "kubernetes-node=$version" "kubernetes-client=$version"
+done
+expose kubernetes-1.34.3 kubectl
+
+environment clis terraform=1.15.5 opentofu=1.11.5 shellcheck
+expose clis terraform tofu shellcheck
