@@ -1,0 +1,8 @@
+"""Test hosts in Docker, and a mirror that serves them releases. See docs/lab.md."""
+
+from .docker import LabError
+from .host import Host
+from .lab import Lab
+from .waiting import wait_until
+
+__all__ = ["Host", "Lab", "LabError", "wait_until"]
