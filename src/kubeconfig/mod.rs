@@ -1,0 +1,5 @@
+//! Reads and edits kubeconfig files as kubectl does.
+
+mod credentials;
+
+pub use credentials::{Credentials, Error};
