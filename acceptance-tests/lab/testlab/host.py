@@ -1,5 +1,6 @@
 """One lab host: a container that behaves like a small Debian machine."""
 
+import re
 import shlex
 import socket
 import subprocess
@@ -59,13 +60,13 @@ class Host:
         return " ".join(self.read("/etc/ssh/ssh_host_ed25519_key.pub").split()[:2])
 
     def ssh_logins(self) -> int:
-        return self._count_sshd_lines("Accepted ")
+        return self._count_sshd_lines(r"Accepted \S+ for ")
 
     def ssh_commands(self) -> int:
         """Counts sessions of every kind: commands, shells and SFTP."""
         return self._count_sshd_lines("Starting session: ")
 
-    def journal(self, lines: int = 60) -> str:
+    def journal(self, lines: int = 40) -> str:
         """The journal's end, without the chatter that each SSH command causes."""
         chatter = r" (sshd|sudo)\[[0-9]+\]: "
         return self.run(
@@ -130,6 +131,6 @@ class Host:
         except OSError:
             return False
 
-    def _count_sshd_lines(self, prefix: str) -> int:
+    def _count_sshd_lines(self, pattern: str) -> int:
         lines = self.run("journalctl --sync; journalctl -q -t sshd -o cat").splitlines()
-        return sum(line.startswith(prefix) for line in lines)
+        return sum(bool(re.match(pattern, line)) for line in lines)

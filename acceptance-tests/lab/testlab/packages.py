@@ -5,6 +5,9 @@ import io
 import tarfile
 from pathlib import Path
 
+# Packages in the image declare conflicts with early versions of the real open-iscsi.
+VERSION = "99"
+
 ISCSID_UNIT = """\
 [Service]
 ExecStart=/bin/sleep infinity
@@ -28,11 +31,11 @@ def publish_packages(folder: Path) -> None:
     index = []
     for name, files in PACKAGES.items():
         control = (
-            f"Package: {name}\nVersion: 1.0\nArchitecture: all\n"
+            f"Package: {name}\nVersion: {VERSION}\nArchitecture: all\n"
             "Maintainer: Lab <lab@example.invalid>\nDescription: placeholder for tests\n"
         )
         package = _deb(control, files)
-        filename = f"{name}_1.0_all.deb"
+        filename = f"{name}_{VERSION}_all.deb"
         (folder / filename).write_bytes(package)
         index.append(
             f"{control}Filename: ./{filename}\nSize: {len(package)}\n"

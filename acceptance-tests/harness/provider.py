@@ -1,0 +1,49 @@
+"""Offers the built provider to both CLIs."""
+
+import os
+import platform
+import shlex
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from testlab.paths import REPOSITORY, exclusive
+
+from .hcl import hcl
+
+NAME = "terraform-provider-k3s"
+SOURCE = "terraform.local/local/k3s"
+VERSION = "0.1.0"
+
+
+@dataclass(frozen=True)
+class Provider:
+    binary: Path
+    cli_config: Path
+
+
+def stage_provider(folder: Path) -> Provider:
+    """Copies the binary, so that a rebuild cannot change it mid-run. Workers share the folder."""
+    provider = Provider(binary=folder / NAME, cli_config=folder / "cli.tfrc")
+    with exclusive("provider"):
+        if not provider.cli_config.exists():
+            built = Path(os.environ.get("PROVIDER_BINARY") or REPOSITORY / "target/debug" / NAME)
+            if not built.is_file():
+                raise FileNotFoundError(f"{built} is missing; run `make build`")
+            folder.mkdir(exist_ok=True)
+            shutil.copy(built, provider.binary)
+            _write_mirror(folder / "mirror", provider)
+    return provider
+
+
+def _write_mirror(mirror: Path, provider: Provider) -> None:
+    machine = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
+    package = mirror / SOURCE / VERSION / f"linux_{machine}"
+    package.mkdir(parents=True)
+    # The CLIs checksum the package on every command, so it holds a launcher and not the binary.
+    launcher = package / f"{NAME}_v{VERSION}"
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.quote(str(provider.binary))} "$@"\n')
+    launcher.chmod(0o755)
+    provider.cli_config.write_text(
+        f"provider_installation {{\n  filesystem_mirror {{\n    path = {hcl(mirror)}\n  }}\n}}\n"
+    )
