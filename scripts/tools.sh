@@ -31,8 +31,12 @@ expose() {
 }
 
 mkdir -p "$tools/bin"
+# Two runs at once would remove each other's half-made environments.
+exec 9>"$tools/.lock"
+flock 9
 
-environment python python=3.11 pytest pytest-xdist mypy ruff pyyaml types-pyyaml cryptography
+environment python python=3.11 pytest=9.1.1 pytest-xdist=3.8.0 mypy=2.3.0 ruff=0.16.9 \
+  pyyaml=6.0.3 types-pyyaml=6.0.12.20260815 cryptography=50.0.2
 expose python python python3 pytest mypy ruff
 
 environment etcd etcd=3.4.16
@@ -41,5 +45,5 @@ for version in 1.33.4 1.34.3; do
 done
 expose kubernetes-1.34.3 kubectl
 
-environment clis terraform=1.15.5 opentofu=1.11.5 shellcheck
+environment clis terraform=1.15.5 opentofu=1.11.5 shellcheck=0.11.0
 expose clis terraform tofu shellcheck

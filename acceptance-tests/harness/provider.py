@@ -1,13 +1,12 @@
 """Offers the built provider to both CLIs."""
 
-import os
 import platform
 import shlex
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from testlab.paths import REPOSITORY, exclusive
+from testlab.paths import exclusive, provider_binary
 
 from .hcl import hcl
 
@@ -27,11 +26,8 @@ def stage_provider(folder: Path) -> Provider:
     provider = Provider(binary=folder / NAME, cli_config=folder / "cli.tfrc")
     with exclusive("provider"):
         if not provider.cli_config.exists():
-            built = Path(os.environ.get("PROVIDER_BINARY") or REPOSITORY / "target/debug" / NAME)
-            if not built.is_file():
-                raise FileNotFoundError(f"{built} is missing; run `make build`")
             folder.mkdir(exist_ok=True)
-            shutil.copy(built, provider.binary)
+            shutil.copy(provider_binary(), provider.binary)
             _write_mirror(folder / "mirror", provider)
     return provider
 

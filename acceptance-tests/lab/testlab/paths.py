@@ -36,3 +36,11 @@ def tool(relative: str) -> Path:
     if not path.exists():
         raise LabError(f"{path} is missing; run `make tools`")
     return path
+
+
+def provider_binary() -> Path:
+    default = REPOSITORY / "target/debug/terraform-provider-k3s"
+    path = Path(os.environ.get("PROVIDER_BINARY") or default).absolute()
+    if not path.is_file():
+        raise LabError(f"{path} is missing; run `make build`")
+    return path

@@ -1,0 +1,29 @@
+TOOLS := $(CURDIR)/.tools/bin
+WORKERS ?= 2
+PYTEST_ARGS ?=
+
+SHELL_SCRIPTS = .ci/run $(shell find scripts src acceptance-tests -name '*.sh')
+
+.PHONY: build tools lint test demo
+
+build:
+	cargo build --locked
+
+tools:
+	@scripts/tools.sh
+
+lint: tools
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(TOOLS)/shellcheck $(SHELL_SCRIPTS)
+	CHECKPOINT_DISABLE=1 $(TOOLS)/terraform fmt -check -diff -recursive examples
+	$(TOOLS)/ruff check
+	$(TOOLS)/ruff format --check
+	$(TOOLS)/mypy
+
+test: tools build
+	cargo test --locked --workspace
+	$(TOOLS)/pytest -n $(WORKERS) $(PYTEST_ARGS)
+
+demo: tools build
+	@PYTHONPATH=acceptance-tests/lab $(TOOLS)/python scripts/demo.py
