@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
+use granit_parser::{Event, Marker, Options, Parser, ScalarStyle, StrInput, Tag};
 use serde_json::{Map, Value};
 
 use super::{Error, scalar};
@@ -43,17 +43,22 @@ impl Extent {
 impl<'a> Loader<'a> {
     pub fn new(text: &'a str) -> Result<Self, Error> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        // The parser would take a NUL for the end of the text and silently drop the rest.
-        if let Some(offset) = text.find(|c| !scalar::is_printable(c)) {
+        if let Some((offset, problem)) = unreadable_character(text) {
             let lines = text[..offset].split('\n');
             return Err(Error {
                 line: lines.clone().count(),
                 column: lines.rev().take(1).flat_map(str::chars).count() + 1,
-                problem: "control characters are not allowed".into(),
+                problem: problem.into(),
             });
         }
+        // Go's reader descends from libyaml, and these are its departures from the specification.
+        let mut options = Options::default();
+        options.bom_inside_document_as_content = true;
+        options.block_scalar_eof_without_line_feed = true;
+        options.block_scalar_indent_at_least_one = true;
+        options.set_emit_comments(false);
         Ok(Self {
-            parser: Parser::new_from_str(text),
+            parser: Parser::new_from_str_with_options(text, options),
             position: Marker::default(),
             anchors: HashMap::new(),
             copied: 0,
@@ -62,18 +67,19 @@ impl<'a> Loader<'a> {
 
     pub fn next_document(&mut self) -> Result<Option<Value>, Error> {
         let mut document = None;
-        loop {
+        while self.parser.peek().is_some() {
             match self.next_event()? {
-                Event::StreamStart | Event::DocumentStart(_) => self.anchors.clear(),
-                Event::DocumentEnd | Event::StreamEnd => return Ok(document),
+                Event::StreamStart { .. } | Event::DocumentStart { .. } => self.anchors.clear(),
+                Event::DocumentEnd { .. } | Event::StreamEnd { .. } => break,
                 event => document = Some(self.node(event, 0)?.0),
             }
         }
+        Ok(document)
     }
 
     fn next_event(&mut self) -> Result<Event<'a>, Error> {
         match self.parser.next_event() {
-            None => Ok(Event::StreamEnd),
+            None => Err(self.error("the text ends too early")),
             Some(Ok((event, span))) => {
                 self.position = span.start;
                 Ok(event)
@@ -81,8 +87,7 @@ impl<'a> Loader<'a> {
             Some(Err(error)) => {
                 self.position = *error.marker();
                 // A few of the parser's messages end by quoting the offending character.
-                let problem = error.info().split(": `").next().unwrap_or_default();
-                Err(self.error(problem))
+                Err(self.error(error.info().split(": `").next().unwrap_or_default()))
             }
         }
     }
@@ -90,13 +95,19 @@ impl<'a> Loader<'a> {
     fn node(&mut self, event: Event<'a>, depth: usize) -> Result<(Value, Extent), Error> {
         self.check_depth(depth)?;
         let (anchor, node) = match event {
-            Event::Alias(anchor) => return self.alias(anchor, depth),
-            Event::Scalar(text, style, anchor, tag) => {
+            Event::Alias { anchor_id, .. } => return self.alias(anchor_id, depth),
+            Event::Scalar {
+                value: text,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
                 let value = typed(&text, style, tag.as_deref()).map_err(|why| self.error(why))?;
-                (anchor, (value, Extent::leaf(text.len())))
+                (anchor_id, (value, Extent::leaf(text.len())))
             }
-            Event::SequenceStart(anchor, _) => (anchor, self.sequence(depth + 1)?),
-            Event::MappingStart(anchor, _) => (anchor, self.mapping(depth + 1)?),
+            Event::SequenceStart { anchor_id, .. } => (anchor_id, self.sequence(depth + 1)?),
+            Event::MappingStart { anchor_id, .. } => (anchor_id, self.mapping(depth + 1)?),
             _ => return Err(self.error("expected a value")),
         };
         if anchor != 0 {
@@ -119,7 +130,7 @@ impl<'a> Loader<'a> {
         let (mut items, mut extent) = (Vec::new(), Extent::leaf(0));
         loop {
             let (item, item_extent) = match self.next_event()? {
-                Event::SequenceEnd => return Ok((items.into(), extent)),
+                Event::SequenceEnd { .. } => return Ok((items.into(), extent)),
                 event => self.node(event, depth)?,
             };
             items.push(item);
@@ -131,7 +142,7 @@ impl<'a> Loader<'a> {
         let (mut map, mut extent) = (Map::new(), Extent::leaf(0));
         loop {
             let event = self.next_event()?;
-            if event == Event::MappingEnd {
+            if matches!(event, Event::MappingEnd { .. }) {
                 return Ok((map.into(), extent));
             }
             let is_merge = is_merge_key(&event);
@@ -193,17 +204,36 @@ impl<'a> Loader<'a> {
 }
 
 fn typed(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, &'static str> {
-    match tag {
-        Some(tag) if tag.is_yaml_core_schema() => scalar::tagged(&tag.suffix, text),
-        None if style == ScalarStyle::Plain => scalar::plain(text),
+    match tag.map(Tag::parts) {
+        Some(("tag:yaml.org,2002:", name)) => scalar::tagged(name, text),
+        None if matches!(style, ScalarStyle::Plain { .. }) => scalar::plain(text),
         _ => Ok(text.into()),
     }
 }
 
 fn is_merge_key(event: &Event) -> bool {
-    match event {
-        Event::Scalar(text, style, _, None) => text == "<<" && *style == ScalarStyle::Plain,
-        Event::Scalar(text, _, _, Some(tag)) => text == "<<" && tag.suffix == "merge",
+    match (event.scalar(), event.tag()) {
+        (Some(("<<", style)), None) => matches!(style, ScalarStyle::Plain { .. }),
+        (Some(("<<", _)), Some(tag)) => tag.suffix() == "merge",
         _ => false,
     }
+}
+
+/// Finds a character that Go refuses, or that it reads as a line break where this parser does not.
+fn unreadable_character(text: &str) -> Option<(usize, &'static str)> {
+    text.char_indices().find_map(|(offset, c)| match c {
+        ' '..='~' | '\n' => None,
+        // Go keeps these two in the value, so the readings differ only in the blanks around them.
+        '\u{2028}' | '\u{2029}'
+            if !text[..offset].ends_with(char::is_whitespace)
+                && !text[offset + c.len_utf8()..].starts_with(char::is_whitespace) =>
+        {
+            None
+        }
+        '\u{85}' | '\u{2028}' | '\u{2029}' => {
+            Some((offset, "a Unicode line break must be written as an escape"))
+        }
+        _ if scalar::is_printable(c) => None,
+        _ => Some((offset, "control characters are not allowed")),
+    })
 }

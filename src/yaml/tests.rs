@@ -23,6 +23,8 @@ fn scalars_are_typed_as_in_go() {
         ("+inf", json!("+inf")),
         ("12:30", json!("12:30")),
         ("2024-01-01", json!("2024-01-01")),
+        ("a:\n  b: [\n  1\n]", json!({"a": {"b": [1]}})),
+        ("a: |\n  b", json!({"a": "b"})),
         ("!!str 5", json!("5")),
         ("!!int '5'", json!(5)),
         ("!!binary aGk=", json!("hi")),
