@@ -3,11 +3,12 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use crate::{secret::Secret, yaml};
-
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+use super::{
+    Entries, Error,
+    document::{Document, Kind},
+    shape,
+};
+use crate::secret::Secret;
 
 /// What K3s puts in its admin kubeconfig. The certificates and the key are PEM texts.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,44 +20,49 @@ pub struct Credentials {
 }
 
 impl Credentials {
+    /// Reads the current or only context, whose certificates and key must be embedded.
     pub fn parse(kubeconfig_text: &str) -> Result<Self, Error> {
-        let root = yaml::parse(kubeconfig_text).map_err(|error| Error(error.to_string()))?;
-        let (cluster, user) = (&root["clusters"][0]["cluster"], &root["users"][0]["user"]);
-        let text = |body: &Value, key: &str| {
-            body[key]
-                .as_str()
-                .map(str::to_owned)
-                .ok_or_else(|| Error(format!("`{key}` is missing")))
-        };
-        let pem = |body, key| {
-            let bytes = BASE64_STANDARD.decode(text(body, key)?).ok();
-            bytes
-                .and_then(|bytes| String::from_utf8(bytes).ok())
-                .ok_or_else(|| Error(format!("`{key}` is not PEM")))
-        };
+        let Entries { cluster, user, .. } = Entries::select(kubeconfig_text, None)?;
         Ok(Self {
-            server: text(cluster, "server")?,
-            certificate_authority: pem(cluster, "certificate-authority-data")?,
-            client_certificate: pem(user, "client-certificate-data")?,
-            client_key: pem(user, "client-key-data")?.into(),
+            server: cluster["server"].as_str().unwrap_or_default().into(),
+            certificate_authority: pem(&cluster, "certificate-authority-data")?,
+            client_certificate: pem(&user, "client-certificate-data")?,
+            client_key: pem(&user, "client-key-data")?.into(),
         })
     }
 
     /// A kubeconfig whose only cluster, user and context are all called `name`.
     pub fn to_kubeconfig(&self, name: &str) -> String {
-        yaml::emit(&json!({
-            "apiVersion": "v1",
-            "kind": "Config",
-            "current-context": name,
-            "clusters": [{"name": name, "cluster": {
-                "server": self.server,
-                "certificate-authority-data": BASE64_STANDARD.encode(&self.certificate_authority),
-            }}],
-            "users": [{"name": name, "user": {
-                "client-certificate-data": BASE64_STANDARD.encode(&self.client_certificate),
-                "client-key-data": BASE64_STANDARD.encode(self.client_key.expose()),
-            }}],
-            "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
-        }))
+        let entries = Entries::from(self);
+        let mut document = Document::default();
+        for kind in Kind::ALL {
+            document.put(kind, name, entries.body(kind, name));
+        }
+        document.set_current_context(Some(name));
+        document.to_yaml()
     }
+}
+
+impl From<&Credentials> for Entries {
+    fn from(credentials: &Credentials) -> Self {
+        let data = |pem: &str| BASE64_STANDARD.encode(pem);
+        Self {
+            cluster: json!({
+                "server": credentials.server,
+                "certificate-authority-data": data(&credentials.certificate_authority),
+            }),
+            user: json!({
+                "client-certificate-data": data(&credentials.client_certificate),
+                "client-key-data": data(credentials.client_key.expose()),
+            }),
+            context: json!({}),
+        }
+    }
+}
+
+fn pem(body: &Value, key: &str) -> Result<String, Error> {
+    shape::bytes(&body[key])
+        .and_then(|bytes| String::from_utf8(bytes).ok())
+        .filter(|text| !text.is_empty())
+        .ok_or_else(|| Error::Invalid(format!("{key} is missing or is not PEM")))
 }

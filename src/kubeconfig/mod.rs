@@ -1,5 +1,23 @@
-//! Reads and edits kubeconfig files as kubectl does.
+//! Reads and edits kubeconfig files so that kubectl sees everyone else's entries unchanged.
+//!
+//! [`Entries`] is a cluster, a user and a context to write, [`Location`] is where they go, and
+//! [`Claim`] writes, inspects and removes them. Everything here blocks.
 
+mod claim;
 mod credentials;
+mod document;
+mod entries;
+mod error;
+mod file;
+mod location;
+mod lock;
+mod mark;
+mod shape;
+#[cfg(test)]
+mod tests;
 
-pub use credentials::{Credentials, Error};
+pub use claim::{Claim, Finding, WriteOptions, Written};
+pub use credentials::Credentials;
+pub use entries::Entries;
+pub use error::Error;
+pub use location::{Environment, Location};
