@@ -1,5 +1,9 @@
 //! Reads public and private keys from text.
 
+mod legacy_pem;
+#[cfg(all(test, unix))]
+pub(super) mod tests;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -78,6 +82,7 @@ impl Keyring {
 }
 
 const NOT_A_KEY: &str = "it is not an ed25519, ECDSA or RSA private key in OpenSSH or PEM format";
+const WRONG_PASSPHRASE: &str = "`passphrase` does not decrypt it";
 
 fn decode(text: &str, passphrase: Option<&str>) -> Decoded {
     let unusable = |public, reason| Decoded::Unusable { public, reason };
@@ -101,24 +106,21 @@ fn decode(text: &str, passphrase: Option<&str>) -> Decoded {
         );
     }
     let encrypted = envelope.map_or(text.contains("ENCRYPTED"), |key| key.is_encrypted());
-    // One passphrase is tried on every key, so it must not spoil those that have none.
-    match decode_secret_key(&text, passphrase.filter(|_| encrypted)) {
+    let legacy_cipher = legacy_pem::header(&text).map(|(name, _)| legacy_pem::cipher(name));
+    let key = match (passphrase, legacy_cipher) {
+        // One passphrase is tried on every key, so it must not spoil those that have none.
+        _ if !encrypted => decode_secret_key(&text, None).map_err(|_| NOT_A_KEY),
+        (None, _) => Err("it is encrypted; set `passphrase`, or add it to the agent"),
+        (Some(_), None) => decode_secret_key(&text, passphrase).map_err(|_| WRONG_PASSPHRASE),
+        (Some(_), Some(None)) => Err("its cipher is not supported; convert it with ssh-keygen -p"),
+        (Some(passphrase), Some(Some(_))) => legacy_pem::decrypt(&text, passphrase)
+            .and_then(|plain| decode_secret_key(&plain, None).ok())
+            .ok_or(WRONG_PASSPHRASE),
+    };
+    match key {
         Ok(key) => Decoded::Private(Arc::new(key)),
-        Err(_) if !encrypted => unusable(public, NOT_A_KEY),
-        Err(_) if passphrase.is_none() => unusable(
-            public,
-            "it is encrypted; set `passphrase`, or add it to the agent",
-        ),
-        Err(_) if text.contains("DEK-Info") && !is_supported_legacy_pem(&text) => unusable(
-            public,
-            "its PEM encryption is not supported; convert it with ssh-keygen -p",
-        ),
-        Err(_) => unusable(public, "`passphrase` does not decrypt it"),
+        Err(reason) => unusable(public, reason),
     }
-}
-
-fn is_supported_legacy_pem(text: &str) -> bool {
-    text.contains("BEGIN RSA") && text.contains("AES-128-CBC")
 }
 
 /// Undoes what pasting does to a key: indentation, CRLF, a byte order mark, escaped newlines.
@@ -132,6 +134,3 @@ fn tidy(text: &str) -> String {
         .flat_map(|line| [line.trim(), "\n"])
         .collect()
 }
-
-#[cfg(all(test, unix))]
-pub(super) mod tests;
