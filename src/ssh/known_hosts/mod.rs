@@ -171,7 +171,7 @@ impl KnownHost {
         };
         if let Some(entry) = self.of(Kind::Key).next() {
             let (file, name) = (super::quote(&entry.file), super::quote(&self.name));
-            let cure = format!("{or_pin}remove the old one with: ssh-keygen -f {file} -R {name}");
+            let cure = format!("{or_pin}remove the old one with `ssh-keygen -f {file} -R {name}`");
             return Err(Error::HostKeyChanged {
                 host,
                 offered,
