@@ -140,7 +140,8 @@ def test_an_agent_dies_or_hangs_on_mistakes(nodes: list[Node]) -> None:
 
 def test_an_agent_runs_pods_that_outlive_it(nodes: list[Node]) -> None:
     a, _, _, agent = nodes
-    agent.start(server=a.url, token=TOKEN, node_label="size=1")
+    agent.start(server=a.url, token=TOKEN, node_label="size=1", node_external_ip="192.0.2.9")
+    assert {"type": "ExternalIP", "address": "192.0.2.9"} in a.node(agent)["status"]["addresses"]
     agent.host.write("/usr/bin/nvidia-container-runtime", "#!/bin/sh\n", 0o755)
     agent.start(server=a.url, token=TOKEN, node_label="size=2", node_taint="late=1:NoSchedule")
     assert a.node(agent)["metadata"]["labels"]["size"] == "2"

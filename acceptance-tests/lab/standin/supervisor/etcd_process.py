@@ -11,7 +11,7 @@ from .etcd import Etcd
 from .identity import Identity
 from .pki import Pair
 from .product import Layout
-from .runtime import Child, options, remembered, retry, run, spawn, write
+from .runtime import Child, Fatal, options, retry, run, spawn, write
 
 PRIVATE_URL = "http://127.0.0.1:12379"
 PRIVATE_PEER_URL = "http://127.0.0.1:12380"
@@ -60,10 +60,11 @@ def start_member(config: Config, node: Identity, peers: dict[str, str] | None = 
 
     def mark_if_removed(output: str) -> None:
         if "permanently removed" in output:
-            remembered(layout.etcd / "tombstone", str)
+            write(layout.etcd / "tombstone", "")
+            raise Fatal("this node has been removed from the cluster, restart to rejoin")
 
-    command = [product.ETCD_BIN / "etcd", *options(settings, config.each("etcd-arg"))]
-    spawn([*map(str, command)], layout.logs, grace=STOP_GRACE, on_exit=mark_if_removed)
+    command = [str(product.ETCD_BIN / "etcd"), *options(settings, config.each("etcd-arg"))]
+    spawn(command, layout.logs, grace=STOP_GRACE, on_exit=mark_if_removed)
 
 
 def start_private(layout: Layout, folder: Path) -> tuple[Etcd, Child]:
