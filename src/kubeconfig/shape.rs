@@ -102,7 +102,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 /// Decodes a `-data` field: base64, possibly in several lines, or a list of bytes.
 pub fn bytes(value: &Value) -> Option<Vec<u8>> {
     match value {
-        Value::String(text) => BASE64.decode(text.replace('\n', "").replace('\r', "")).ok(),
+        Value::String(text) => BASE64.decode(text.replace(['\n', '\r'], "")).ok(),
         Value::Array(items) => items
             .iter()
             .map(|item| item.as_u64()?.try_into().ok())
