@@ -1,0 +1,147 @@
+//! What the resources of one run share, so that they take turns.
+//!
+//! None of it outlives the process or reaches another root. There, only the markers and the live
+//! health checks guard a cluster.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use tokio::sync::{Mutex as Turn, OnceCell, OwnedMutexGuard, Semaphore};
+
+use super::distribution::Role;
+use super::error::{Error, Result};
+use super::settings::MaxUnavailable;
+use crate::ssh::Target;
+
+pub struct Coordinator {
+    pub max_unavailable: MaxUnavailable,
+    pub forget_unreachable: bool,
+    clusters: Mutex<HashMap<String, Arc<Roll>>>,
+    machines: Mutex<HashMap<String, Arc<Turn<()>>>>,
+    owners: Mutex<HashSet<String>>,
+    targets: Mutex<HashMap<String, Target>>,
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("unpoisoned")
+}
+
+/// Equal for two targets that are written as the same machine, whoever logs in.
+pub fn machine_key(target: &Target) -> String {
+    let Target {
+        address, settings, ..
+    } = target;
+    let port = address.port.or(settings.port).unwrap_or(22);
+    let route = [&settings.bastion, &settings.config_file];
+    format!("{}:{port} {route:?}", address.host.to_lowercase())
+}
+
+impl Coordinator {
+    pub fn new(max_unavailable: MaxUnavailable, forget_unreachable: bool) -> Self {
+        Self {
+            max_unavailable,
+            forget_unreachable,
+            clusters: Mutex::default(),
+            machines: Mutex::default(),
+            owners: Mutex::default(),
+            targets: Mutex::default(),
+        }
+    }
+
+    pub fn cluster(&self, name: &str) -> Arc<Roll> {
+        locked(&self.clusters)
+            .entry(name.to_owned())
+            .or_default()
+            .clone()
+    }
+
+    /// Keeps the create and the destroy of a renamed resource from interleaving.
+    pub async fn machine(&self, target: &Target) -> OwnedMutexGuard<()> {
+        let turn = locked(&self.machines)
+            .entry(machine_key(target))
+            .or_default()
+            .clone();
+        turn.lock_owned().await
+    }
+
+    /// Notes that this run creates or updates `owner`, whose install nobody else may then take.
+    pub fn vouch_for(&self, owner: &str) {
+        locked(&self.owners).insert(owner.to_owned());
+    }
+
+    pub fn is_vouched_for(&self, owner: &str) -> bool {
+        locked(&self.owners).contains(owner)
+    }
+
+    /// A host's own resource knows best how to log in to it, and which key it must show.
+    pub fn introduce(&self, target: &Target) {
+        locked(&self.targets).insert(machine_key(target), target.clone());
+    }
+
+    pub fn best_way_to(&self, target: &Target) -> Target {
+        locked(&self.targets)
+            .get(&machine_key(target))
+            .unwrap_or(target)
+            .clone()
+    }
+}
+
+/// One cluster's changes in this run.
+#[derive(Default)]
+pub struct Roll {
+    /// Held by the one server that may join, restart or leave.
+    pub servers: Turn<ServerTurn>,
+    agents: OnceCell<Semaphore>,
+    halted: Mutex<HashMap<String, String>>,
+    names: Mutex<HashMap<String, (String, String)>>,
+}
+
+#[derive(Default)]
+pub struct ServerTurn {
+    pub founded_on: Option<String>,
+    pub snapshot_taken: bool,
+}
+
+impl Roll {
+    pub async fn agent_turn(&self, at_once: usize) -> tokio::sync::SemaphorePermit<'_> {
+        let at_once = at_once.min(Semaphore::MAX_PERMITS);
+        let permits = self
+            .agents
+            .get_or_init(async || Semaphore::new(at_once))
+            .await;
+        permits.acquire().await.expect("never closed")
+    }
+
+    pub fn halt(&self, role: Role, host: &str) {
+        locked(&self.halted)
+            .entry(role.to_string())
+            .or_insert_with(|| host.to_owned());
+    }
+
+    pub fn check_not_halted(&self, role: Role) -> Result<()> {
+        match locked(&self.halted).get(&role.to_string()) {
+            None => Ok(()),
+            Some(host) => Err(Error::new(
+                "Not started, because another node failed",
+                format!("The {role} on {host} failed, so the roll stopped before this one."),
+            )
+            .cure("Mend that failure and apply again, which continues from here.")),
+        }
+    }
+
+    /// If so, that resource clears the name itself, and a Node of that name may already be its own.
+    pub fn name_is_reserved_by_another(&self, name: &str, owner: &str) -> bool {
+        locked(&self.names)
+            .get(name)
+            .is_some_and(|(holder, _)| holder != owner)
+    }
+
+    /// Gives the host of another resource that has already asked for this node name.
+    pub fn reserve_name(&self, name: &str, owner: &str, host: &str) -> Option<String> {
+        let mut names = locked(&self.names);
+        let holder = names
+            .entry(name.to_owned())
+            .or_insert_with(|| (owner.to_owned(), host.to_owned()));
+        (holder.0 != owner).then(|| holder.1.clone())
+    }
+}

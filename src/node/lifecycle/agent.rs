@@ -1,0 +1,157 @@
+//! An agent joins at once, and restarts within its cluster's `max_unavailable`.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::restart::Start;
+use super::run::{PAUSE, Run};
+use crate::node::decide::{changes, link};
+use crate::node::distribution::Role;
+use crate::node::error::{Error, Result};
+use crate::node::facts::{Activity, Facts};
+use crate::node::hosts::{Request, Step};
+use crate::node::marker::Marker;
+use crate::node::settings::MaxUnavailable;
+use crate::node::wishes::Wishes;
+
+const PING_A_SERVER: Duration = Duration::from_secs(8);
+/// A new load balancer passes nothing on until its own health checks have succeeded.
+const PING_AN_ENDPOINT: Duration = Duration::from_secs(120);
+
+impl Run<'_> {
+    pub async fn bring_up_agent(&self, wishes: &Wishes, marker: &mut Marker) -> Result<Facts> {
+        let server = match self.node.cluster.servers.is_empty() {
+            true => None,
+            false => Some(self.await_server().await?.facts),
+        };
+        let mut facts = self.observe_again().await?;
+        let mut url = None;
+        if !facts.admitted {
+            if facts.service.activity != Activity::Stopped {
+                self.execute(Step::Stop(Role::Agent)).await?;
+                facts = self.observe_again().await?;
+            }
+            url = Some(self.working_join_url(server.as_ref()).await?);
+            if server.is_some() {
+                self.clear_name(&marker.node_name, &facts, &self.view().await?)
+                    .await?;
+            }
+        }
+        let link = link::of_agent(wishes, &facts, url, server.as_ref());
+        if link.token.is_none() && !facts.config.flags.has("token-file") {
+            let cause = "`join` lists no `servers` from which the token could be read.";
+            return Err(Error::new("No token to join with", cause)
+                .cure("Set `token` or `token_wo`.")
+                .about("token"));
+        }
+        let mut start = Start::new(wishes, &facts, marker, &link);
+        start.network = server
+            .as_ref()
+            .map(|server| server.config.flags.get("flannel-backend") != Some("none"));
+        if let Some(server) = &server {
+            marker.routed = changes::routed_networks(&server.config.flags);
+        }
+        if start.changes.restart.is_none() || facts.service.activity != Activity::Active {
+            self.apply(start, marker).await?;
+        } else {
+            let _turn = self.roll.agent_turn(self.agents_at_once().await?).await;
+            self.roll.check_not_halted(Role::Agent)?;
+            let applied = self.apply(start, marker).await;
+            applied.inspect_err(|_| self.roll.halt(Role::Agent, &self.host()))?;
+        }
+        self.observe_again().await
+    }
+
+    async fn agents_at_once(&self) -> Result<usize> {
+        let limit = self.life.coordinator.max_unavailable;
+        let agents = match limit {
+            MaxUnavailable::Percent(_) if !self.node.cluster.servers.is_empty() => self
+                .view()
+                .await?
+                .nodes
+                .iter()
+                .filter(|node| !node.is_server)
+                .count(),
+            _ => 0,
+        };
+        Ok(limit.out_of(agents))
+    }
+
+    /// A URL at which the cluster answers this host. `server` is a live one, where one is known.
+    pub async fn working_join_url(&self, server: Option<&Facts>) -> Result<String> {
+        let direct = server.and_then(Facts::join_url);
+        let given = self
+            .node
+            .cluster
+            .url
+            .clone()
+            .filter(|_| self.node.role == Role::Agent);
+        let is_endpoint = self.node.cluster.has_endpoint && given.is_some();
+        // The server that `join` came from may be dead, but an endpoint is a choice to be kept.
+        let urls: Vec<String> = given
+            .into_iter()
+            .chain(direct.filter(|_| !is_endpoint))
+            .collect();
+        let limit = if is_endpoint {
+            PING_AN_ENDPOINT
+        } else {
+            PING_A_SERVER
+        };
+        let began = Instant::now();
+        let mut cause = String::new();
+        while began.elapsed() < limit.min(self.node.timeout) {
+            for url in &urls {
+                match self.request_on(&self.node.target, Request::Ping(url)).await {
+                    Ok(_) => return Ok(url.clone()),
+                    Err(error) => {
+                        cause = format!(
+                            "The join URL {url} does not answer from this host: {}",
+                            error.cause.trim()
+                        )
+                    }
+                }
+            }
+            sleep(PAUSE).await;
+        }
+        Err(Error::new("Cannot reach the cluster", cause).cure(
+            "Open that port between the machines, or set the servers' `node_ip` or `endpoint` to \
+             an address that this host can reach.",
+        ))
+    }
+
+    /// Gives the facts from before the change, which differ in nothing that matters.
+    pub async fn relink(&self) -> Result<Facts> {
+        let (facts, peers) = match self.node.role {
+            Role::Server => tokio::join!(self.observe(), self.survey()),
+            Role::Agent => (self.observe().await, Vec::new()),
+        };
+        let facts = facts?;
+        let mut flags = facts.config.flags.clone();
+        let url = match self.node.role {
+            Role::Server => link::fallback_server(&facts, &self.node.cluster, &peers),
+            Role::Agent => self
+                .node
+                .cluster
+                .url
+                .clone()
+                .filter(|url| flags.get("server") != Some(url)),
+        };
+        let plain = facts.config.in_unit.is_empty()
+            && !facts.config.has_drop_ins
+            && facts.config.unreadable.is_none();
+        if url.is_some() && plain && facts.owner() == Some(&self.node.owner) {
+            flags.set("server", url);
+            flags.take("cluster-init");
+            if !flags.has("token") {
+                flags.set("token", facts.token.as_ref().map(|token| token.expose()));
+            }
+            self.execute(Step::Configure {
+                flags: &flags,
+                registries: facts.config.registries.as_ref(),
+            })
+            .await?;
+        }
+        Ok(facts)
+    }
+}

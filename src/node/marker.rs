@@ -1,0 +1,99 @@
+//! The file on each host that says whose install it is.
+//!
+//! It lives among the distribution's configuration, so that uninstalling by hand removes it too.
+//! Scripts pick `owner`, `node_name` and `manifests` out of it with `sed`, so it is written as
+//! compact JSON on one line.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::distribution::Role;
+use super::error::{Error, Result};
+use super::settings::Flags;
+
+pub const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Marker {
+    pub version: u32,
+    /// The `id` of the one resource that may change or remove this install.
+    pub owner: String,
+    pub cluster: String,
+    pub role: Role,
+    pub node_name: String,
+    /// How the owner reaches this machine.
+    pub host: String,
+    pub phase: Phase,
+    #[serde(default)]
+    pub ca_hash: Option<String>,
+    /// The fingerprint of the settings that the service last came up with. It is cleared before
+    /// they change, so that a restart which was cut short is still owed.
+    #[serde(default)]
+    pub running: Option<String>,
+    /// Flags in the configuration that the provider worked out, and no attribute asked for.
+    #[serde(default)]
+    pub derived: Flags,
+    /// The settings that its data was made with, and that therefore cannot change.
+    #[serde(default)]
+    pub fixed: Option<Flags>,
+    #[serde(default)]
+    pub adopted: bool,
+    /// The Node was cordoned for an upgrade, and is owed an uncordon.
+    #[serde(default)]
+    pub drained: bool,
+    /// Keys of the labels and taints that this resource set, and so may remove.
+    #[serde(default)]
+    pub labels: BTreeSet<String>,
+    #[serde(default)]
+    pub taints: BTreeSet<String>,
+    #[serde(default)]
+    pub manifests: BTreeSet<String>,
+    /// Networks into which host-gw adds routes that the uninstaller leaves behind.
+    #[serde(default)]
+    pub routed: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    Changing,
+    Done,
+    /// It may be out of the cluster already, so the only way on is to finish leaving.
+    Leaving,
+}
+
+impl Marker {
+    pub fn parse(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+        let damaged = |cause| {
+            Error::new(
+                "The marker is damaged",
+                format!("terraform-marker.json: {cause}"),
+            )
+            .cure("Delete that file, then take the install back with on_existing = \"adopt\".")
+        };
+        let Header { version } = serde_json::from_str(text).map_err(damaged)?;
+        if version > VERSION {
+            let cause =
+                format!("It has format {version}, and this provider reads up to {VERSION}.");
+            return Err(Error::new("The marker is from a newer provider", cause)
+                .cure("Upgrade the provider."));
+        }
+        serde_json::from_str(text).map_err(damaged)
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a marker is plain data")
+    }
+}
+
+/// 128 random bits in hexadecimal, as for an owner id.
+pub fn random_id() -> String {
+    let mut bytes = [0; 16];
+    aws_lc_rs::rand::fill(&mut bytes).expect("the system has randomness");
+    hex::encode(bytes)
+}

@@ -1,0 +1,17 @@
+//! The life of a K3s node: observe a host, decide, execute. Nothing here knows Terraform.
+//!
+//! `decide` is pure. `lifecycle` orders its decisions under the `coordinator`'s locks, and reaches
+//! machines only through `Hosts`, which `remote` implements over SSH.
+
+pub mod coordinator;
+pub mod decide;
+pub mod distribution;
+pub mod error;
+pub mod facts;
+pub mod hosts;
+pub mod lifecycle;
+pub mod marker;
+pub mod remote;
+pub mod settings;
+pub mod view;
+pub mod wishes;

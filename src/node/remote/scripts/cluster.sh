@@ -1,0 +1,50 @@
+# shellcheck shell=sh disable=SC2034
+# What a server can be asked to do to its cluster.
+
+remove_member() {
+  answer=$(etcd_post remove "{\"ID\":\"$1\"}") || exit 1
+  case $answer in *'"members"'* | *'member not found'*) ;; *) fail "$answer" ;; esac
+}
+
+delete_node() {
+  KUBECTL_SECONDS=40
+  kubectl delete "secret/$1.node-password.$NAME" "node/$1" -n kube-system --ignore-not-found --timeout=30s
+}
+
+drain() {
+  output=$(kubectl drain "$@" --ignore-daemonsets --delete-emptydir-data --timeout=5s 2>&1) ||
+    fail "$(printf '%s\n' "$output" | grep -i 'error' | sort -u | tail -n 10)"
+}
+
+snapshot() {
+  output=$("$PROGRAM" etcd-snapshot save --name "$1" 2>&1) || fail "$output"
+  file=$(printf '%s\n' "$output" | sed -n 's/.*Snapshot \([^ ]*\) saved.*/\1/p' | head -n 1)
+  [ -n "$file" ] || fail "$output"
+  if [ -n "$2" ]; then "$PROGRAM" etcd-snapshot prune --name "$1" --snapshot-retention "$2" >/dev/null 2>&1; fi
+  path=$DATA/server/db/snapshots/$file
+  [ -f "$path" ] || path=$("$PROGRAM" etcd-snapshot ls 2>/dev/null | grep -o "file://[^ ]*/$file" | cut -c 8-)
+  echo "$path"
+}
+
+# The URL is only being tried, and the token that follows pins the CA, so no certificate is checked.
+ping_url() {
+  if has curl; then curl -fsSk --noproxy '*' -m 4 "$1/ping"; fi
+}
+
+# `token rotate` takes both tokens as arguments, where any user could read them. This is the call
+# that it makes, with the secrets on standard input.
+rotate_token() {
+  has curl || fail "Rotating the token needs curl on the server."
+  port=$(sed -n 's|.*server: *"\{0,1\}https://.*:\([0-9]*\).*|\1|p' "$KUBECTL_AS" | head -n 1)
+  printf '%s' "$CURL_CONFIG" | curl -fsS --noproxy '*' -m 60 --cacert "$DATA/server/tls/server-ca.crt" \
+    --config - --request PUT "https://127.0.0.1:${port:-6443}/v1-$NAME/token"
+}
+
+restore() {
+  rm -f "$DATA/server/db/reset-flag"
+  "$PROGRAM" server --cluster-reset --cluster-reset-restore-path="$STAGING/snapshot" >&2 || {
+    rm -rf "$DATA/server/db" "$DATA/server/tls" "$DATA/server/cred" "$DATA/server/token"
+    fail "A snapshot opens only with the token that its cluster had when it was taken."
+  }
+  rm -rf "$STAGING"
+}

@@ -1,0 +1,32 @@
+//! The values that describe a node, each of which can only be built well-formed.
+
+mod flags;
+mod keys;
+mod label;
+mod live;
+mod names;
+mod network;
+mod policy;
+mod release;
+mod token;
+
+pub use flags::Flags;
+pub use keys::{CLUSTER_WIDE, MASK, check_config, is_secret_key};
+pub use label::{LabelKey, LabelValue, Taint};
+pub use live::{ENVIRONMENT_FLAGS, Sources};
+pub use names::{ClusterName, DnsName, FilePath, HostName, ObjectRef, PackageName};
+pub use network::{Cidrs, Endpoint, IpAddresses, WebUrl};
+pub use policy::{
+    FileMode, FlannelBackend, GpuVendor, HostKeyPolicy, MaxUnavailable, OnDestroy, OnDrainTimeout,
+    OnExisting, Span,
+};
+pub use release::Release;
+pub use token::Token;
+
+/// The SHA-256 of `bytes`, in hexadecimal.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(aws_lc_rs::digest::digest(
+        &aws_lc_rs::digest::SHA256,
+        bytes.as_ref(),
+    ))
+}
