@@ -32,3 +32,4 @@ pub use keys::{HostKeyError, parse_host_key};
 pub use pool::Pool;
 pub use shell::quote;
 pub use target::{Resolved, Settings, Target};
+pub use workstation::Workstation;

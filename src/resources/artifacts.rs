@@ -1,0 +1,49 @@
+//! The `artifacts` attribute.
+
+use crate::node::distribution::Distribution;
+use crate::node::settings::WebUrl;
+use crate::node::wishes::{Artifacts, Source};
+use crate::plugin::{Object, Parsed};
+use crate::ssh::Workstation;
+
+#[derive(Object, Clone, Default)]
+pub(super) struct ArtifactSettings {
+    /// The URL of the official install script. Default: the distribution's own.
+    installer_url: Option<Parsed<WebUrl>>,
+    /// The URL under which `<tag>/<file>` gives a release's files. Default: its GitHub releases.
+    base_url: Option<Parsed<WebUrl>>,
+    /// The URL of a proxy for these downloads. Default: the proxy variables of whichever machine
+    /// downloads, which on a node are those of `/etc/environment`.
+    proxy: Option<Parsed<WebUrl>>,
+    /// Download on the workstation, once for each architecture, and push the files over SSH.
+    upload: Option<bool>,
+    /// A folder on the workstation that holds `install.sh` and the release's files, directly or
+    /// under `<tag>/`. They are pushed over SSH, and nothing is downloaded.
+    dir: Option<String>,
+    /// Also place the release's air-gap image archive on the node.
+    images: Option<bool>,
+}
+
+impl ArtifactSettings {
+    pub fn resolve(
+        own: Option<&Self>,
+        defaults: Option<&Self>,
+        distribution: &Distribution,
+    ) -> Artifacts {
+        let [own, defaults] = [own, defaults].map(|layer| layer.cloned().unwrap_or_default());
+        let text = |url: Option<Parsed<WebUrl>>| url.map(|url| url.to_string());
+        Artifacts {
+            installer_url: text(own.installer_url.or(defaults.installer_url))
+                .unwrap_or(distribution.installer_url.into()),
+            base_url: text(own.base_url.or(defaults.base_url))
+                .unwrap_or(distribution.base_url.into()),
+            proxy: text(own.proxy.or(defaults.proxy)),
+            images: own.images.or(defaults.images).unwrap_or(false),
+            source: match (own.dir.or(defaults.dir), own.upload.or(defaults.upload)) {
+                (Some(dir), _) => Source::Folder(Workstation::current().path(&dir)),
+                (None, Some(true)) => Source::Upload,
+                (None, _) => Source::Host,
+            },
+        }
+    }
+}

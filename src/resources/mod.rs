@@ -1,0 +1,24 @@
+//! The Terraform types. Each joins `plugin` to the modules that do the work.
+
+mod artifacts;
+mod client;
+mod join;
+mod kubeconfig_context;
+mod node;
+mod node_prep;
+mod report;
+mod session;
+mod ssh_settings;
+mod timeouts;
+
+pub use session::Session;
+
+use crate::node::distribution::K3S;
+use crate::plugin::Catalog;
+
+fn catalog() -> Catalog<Session> {
+    Catalog::default()
+        .resource("k3s_server", node::NodeResource::<node::Server>::of(&K3S))
+        .resource("k3s_agent", node::NodeResource::<node::Agent>::of(&K3S))
+        .resource("kubeconfig_context", kubeconfig_context::KubeconfigContext)
+}
