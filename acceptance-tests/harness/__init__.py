@@ -4,6 +4,7 @@ import pytest
 
 from testlab import Host, Lab, LabError, wait_until
 
+from .cluster import Cluster, install_by_hand, leftovers
 from .command import Command
 from .hcl import hcl
 from .hosts import HostFactory
@@ -15,6 +16,7 @@ terraform_only = pytest.mark.parametrize("cli", ["terraform"], indirect=True)
 tofu_only = pytest.mark.parametrize("cli", ["tofu"], indirect=True)
 
 __all__ = [
+    "Cluster",
     "Command",
     "Diagnostic",
     "Host",
@@ -26,6 +28,8 @@ __all__ = [
     "Workspace",
     "WorkspaceFactory",
     "hcl",
+    "install_by_hand",
+    "leftovers",
     "terraform_only",
     "tofu_only",
     "wait_until",

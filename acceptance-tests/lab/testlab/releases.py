@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,13 +46,10 @@ def publish_releases(mirror: Mirror, image: str) -> Downloads:
             (release,),
         )
 
-    if (STANDIN / "build.py").exists() and (STANDIN / "install-k3s.sh").exists():
-        if not installer:
-            shutil.copyfile(STANDIN / "install-k3s.sh", mirror.root / "install.sh")
-        for tag in TAGS:
-            _publish(mirror.root / "k3s/releases", tag, _airgap_archive(image))
-    else:
-        print(f"{STANDIN} is incomplete, so the mirror serves no release.", file=sys.stderr)
+    if not installer:
+        shutil.copyfile(STANDIN / "install-k3s.sh", mirror.root / "install.sh")
+    for tag in TAGS:
+        _publish(mirror.root / "k3s/releases", tag, _airgap_archive(image))
 
     (mirror.root / "channels").mkdir()
     for channel, tag in CHANNELS.items():

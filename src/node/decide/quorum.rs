@@ -68,11 +68,9 @@ pub enum Exit {
 
 pub fn exit(view: &View, name: &str) -> Result<Exit> {
     let (others, healthy) = others(view, name);
-    if !is_healthy_voter(view, name) && !(others == 0 && view.member(name).is_some()) {
-        Ok(Exit::StopThenRemove)
-    } else if others == 0 {
+    if others == 0 && view.member(name).is_some() {
         Ok(Exit::Last)
-    } else if healthy >= majority(others + 1) {
+    } else if !is_healthy_voter(view, name) || healthy >= majority(others + 1) {
         Ok(Exit::StopThenRemove)
     } else if healthy >= majority(others) {
         Ok(Exit::RemoveThenStop)

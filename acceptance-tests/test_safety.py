@@ -1,0 +1,166 @@
+"""What the provider refuses to do: touch others' installs, found twice, or forget a node."""
+
+from harness import Cluster, install_by_hand, leftovers, terraform_only, tofu_only
+
+A = 'k3s_server.this["a"]'
+W = 'k3s_agent.this["w"]'
+
+
+def ca(host):
+    return host.read("/var/lib/rancher/k3s/server/tls/server-ca.crt")
+
+
+@terraform_only
+def test_a_foreign_install_is_left_alone_until_reclaimed(workspace, lab, new_hosts):
+    foreign, blank = new_hosts(2, light=True)
+    install_by_hand(foreign, lab, "server")
+    original = ca(foreign)
+    cluster = Cluster(workspace, lab, [foreign, blank])
+
+    failure = cluster.failing_apply().error_text
+    assert f"{foreign.address}: K3s is already installed" in failure
+    assert f"{blank.address}: Another cluster is among the servers" in failure
+    assert A not in workspace.state()
+    workspace.destroy()
+    assert ca(foreign) == original and foreign.succeeds("systemctl is-active k3s")
+    assert leftovers(blank) == []
+
+    del cluster.servers["b"]
+    cluster.server = {"on_existing": "reclaim"}
+    cluster.apply()
+    assert ca(foreign) != original
+
+
+@tofu_only
+def test_an_install_is_resumed_and_only_its_owner_removes_it(new_workspace, lab, light_host, cli):
+    first, second = (Cluster(new_workspace(cli), lab, [light_host]) for _ in range(2))
+    first.server = {"on_destroy": "keep"}
+    first.apply()
+    first.plant()
+    started = first.starts()
+    first.workspace.destroy()
+
+    first.server = {}
+    first.apply()
+    second.apply()
+    assert second.starts() == started
+    assert "left in place" in first.workspace.destroy("-refresh=false").warning_text
+    second.assert_whole()
+
+    light_host.run("k3s-uninstall.sh")
+    assert second.plan().actions == {A: "create"}
+
+
+@terraform_only
+def test_one_name_is_never_founded_twice(workspace, lab, new_hosts):
+    hosts = new_hosts(2, light=True)
+    workspace.use_lab(lab)
+    workspace.variables(hosts=[host.address for host in hosts], release=lab.releases[0])
+    workspace.write("""
+        resource "k3s_server" "this" {
+          count   = 2
+          host    = var.hosts[count.index]
+          cluster = "lab"
+          release = var.release
+        }
+    """)
+    (error,) = workspace.failing_apply().errors
+    assert "founded twice" in error.summary and "`servers`" in error.detail
+    assert sum(host.exists("/var/lib/rancher/k3s/server/db") for host in hosts) == 1
+
+
+@terraform_only
+def test_a_silent_server_is_waited_for_and_not_replaced(workspace, lab, new_hosts):
+    founder, joiner = new_hosts(2, light=True)
+    cluster = Cluster(workspace, lab, [founder])
+    cluster.apply()
+    cluster.plant()
+    cluster.servers["b"] = joiner
+    cluster.only = {"b": {"timeouts": {"create": "6s"}}}
+    only_joiner = '-target=k3s_server.this["b"]'
+
+    founder.run("systemctl stop k3s")
+    assert "holds this cluster's data" in cluster.failing_apply(only_joiner).error_text
+    founder.stop()
+    assert f"{founder.address} could not be examined" in cluster.failing_apply().error_text
+    assert not joiner.exists("/var/lib/rancher/k3s/server/db")
+
+    founder.start()
+    cluster.only = {}
+    cluster.apply()
+    cluster.assert_whole()
+
+
+@terraform_only
+def test_two_names_for_one_machine_fail_at_apply(workspace, lab, light_host):
+    config = f"Host twin\n  HostName {light_host.address}\nHost *\n{lab.ssh_config.read_text()}"
+    cluster = Cluster(workspace, lab, [light_host])
+    workspace.use_lab(lab, ssh={"config_file": workspace.write(config, "ssh_config")})
+    cluster.servers["b"] = light_host
+    cluster.addresses = {"b": "twin"}
+    (error,) = cluster.failing_apply().errors
+    assert "one machine" in str(error)
+
+    # The same again, now that one of the two is in the state and has nothing to do.
+    (winner,) = workspace.state().values()
+    assert "one machine" in cluster.failing_apply().error_text
+    assert [resource["id"] for resource in workspace.state().values()] == [winner["id"]]
+    assert light_host.succeeds("systemctl is-active k3s")
+
+
+@tofu_only
+def test_an_unreachable_host_is_kept_until_it_is_forgotten(workspace, lab, light_host):
+    cluster = Cluster(workspace, lab, [light_host])
+    workspace.use_lab(lab, ssh={"connect_timeout": "2s"})
+    cluster.apply()
+
+    light_host.pause()
+    plan = cluster.plan()
+    assert plan.empty and f"{light_host.address}: Cannot reach" in plan.warning_text
+    light_host.unpause()
+
+    light_host.reimage()
+    plan = cluster.plan()
+    assert plan.empty and "host_key" in plan.warning_text and "rebuilt" in plan.warning_text
+    assert light_host.ssh_logins() == 0
+
+    assert "forget_unreachable" in workspace.failing_destroy().error_text
+    assert A in workspace.state()
+    workspace.env["TF_K3S_FORGET_UNREACHABLE"] = "1"
+    assert "forgotten" in workspace.destroy().warning_text
+    assert workspace.state() == {}
+
+
+@terraform_only
+def test_a_failed_start_shows_the_journal_and_is_cleaned_up(workspace, lab, new_hosts):
+    server, agent = new_hosts(2, light=True)
+    cluster = Cluster(workspace, lab, [server], [agent])
+    cluster.agent = {"config": "no-such-flag: true"}
+    failure = cluster.failing_apply().error_text
+    assert f"{agent.address}: K3s did not come up" in failure
+    assert "flag provided but not defined" in failure and "`config`" in failure
+
+    cluster.agent = {}
+    assert cluster.apply().actions == {W: "replace"}
+    cluster.plant()
+    cluster.assert_whole()
+
+
+@terraform_only
+def test_a_booting_machine_is_waited_for_until_ctrl_c(workspace, lab, light_host):
+    cluster = Cluster(workspace, lab, [light_host])
+    light_host.stop()
+    command = cluster.start_apply()
+    command.wait_for("Creating...")
+    command.interrupt()
+    assert "Interrupted" in command.wait().error_text
+    assert workspace.state() == {}
+
+    workspace.capture_log("INFO")
+    command = cluster.start_apply()
+    command.wait_for("Creating...")
+    light_host.start()
+    result = command.wait()
+    assert result.returncode == 0, result
+    assert "founding the cluster" in result.log
+    assert cluster.plan().empty
