@@ -108,7 +108,9 @@ def test_without_a_cni_registered_is_enough(workspace, lab, new_hosts):
     cluster.server = {"flannel_backend": "none", "endpoint": server.address}
     cluster.apply()
     assert cluster.kubectl("get", "nodes").count("NotReady") == 2
-    assert workspace.state()['k3s_agent.this["w"]']["join"]["url"].endswith(f"{server.address}:6443")
+    assert workspace.state()['k3s_agent.this["w"]']["join"]["url"].endswith(
+        f"{server.address}:6443"
+    )
 
 
 @terraform_only

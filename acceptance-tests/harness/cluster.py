@@ -20,7 +20,7 @@ def leftovers(host: Host) -> list[str]:
     return host.run("""
         ls -d /etc/rancher /var/lib/rancher /var/lib/kubelet /run/k3s /usr/local/bin/k3s* \\
             /usr/local/bin/kubectl /etc/systemd/system/k3s* /run/systemd/system/k3s* \\
-            /etc/systemd/system/*.wants/k3s* 2>/dev/null
+            /etc/systemd/system/*.wants/k3s* 2>/dev/null || true
         pgrep -l '^(etcd|kube|k3s|containerd)' || true
     """).splitlines()
 

@@ -19,6 +19,7 @@ pub struct Coordinator {
     clusters: Mutex<HashMap<String, Arc<Roll>>>,
     machines: Mutex<HashMap<String, Arc<Turn<()>>>>,
     owners: Mutex<HashSet<String>>,
+    departures: Mutex<HashMap<String, Arc<Turn<()>>>>,
     targets: Mutex<HashMap<String, Target>>,
 }
 
@@ -44,6 +45,7 @@ impl Coordinator {
             clusters: Mutex::default(),
             machines: Mutex::default(),
             owners: Mutex::default(),
+            departures: Mutex::default(),
             targets: Mutex::default(),
         }
     }
@@ -62,6 +64,14 @@ impl Coordinator {
             .or_default()
             .clone();
         turn.lock_owned().await
+    }
+
+    /// Held for as long as `owner` is being destroyed.
+    pub fn departure(&self, owner: &str) -> Arc<Turn<()>> {
+        locked(&self.departures)
+            .entry(owner.to_owned())
+            .or_default()
+            .clone()
     }
 
     /// Notes that this run creates or updates `owner`, whose install nobody else may then take.

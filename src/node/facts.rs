@@ -83,6 +83,8 @@ pub struct Config {
     pub unreadable: Option<String>,
     /// The keys that are set in the unit or its environment.
     pub in_unit: Vec<String>,
+    /// The keys that a systemd override sets, which nothing rewrites.
+    pub in_override: Vec<String>,
     pub has_drop_ins: bool,
     pub registries: Option<Secret>,
 }

@@ -39,6 +39,9 @@ pub struct Marker {
     pub fixed: Option<Flags>,
     #[serde(default)]
     pub adopted: bool,
+    /// It takes the place of another machine of the same owner, which has yet to leave.
+    #[serde(default)]
+    pub successor: bool,
     /// The Node was cordoned for an upgrade, and is owed an uncordon.
     #[serde(default)]
     pub drained: bool,

@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use super::distribution::{Distribution, Role};
 use super::settings::{
-    Flags, ObjectRef, OnDrainTimeout, OnExisting, Release, Taint, Token, digest, is_secret_key,
+    Flags, ObjectRef, OnDestroy, OnDrainTimeout, OnExisting, Release, Taint, Token, digest,
+    is_secret_key,
 };
 use crate::secret::Secret;
 use crate::ssh::Target;
@@ -24,6 +25,8 @@ pub struct Node {
     pub name: Option<String>,
     pub cluster: Cluster,
     pub drain: Drain,
+    pub on_destroy: OnDestroy,
+    pub protected: bool,
     pub timeout: Duration,
 }
 
@@ -74,13 +77,21 @@ impl Wishes {
             .map(|s| s.expose().to_owned())
             .collect();
         secrets.extend(self.token.as_ref().map(|token| token.password().to_owned()));
-        for value in self
-            .settings
-            .keys()
-            .filter(|key| is_secret_key(key))
-            .flat_map(|key| self.settings.all(key))
+        let secret_keys = self.settings.keys().filter(|key| is_secret_key(key));
+        let values: Vec<&String> = secret_keys.flat_map(|key| self.settings.all(key)).collect();
+        let Artifacts {
+            installer_url,
+            base_url,
+            proxy,
+            ..
+        } = &self.artifacts;
+        for url in values
+            .iter()
+            .copied()
+            .chain([installer_url, base_url])
+            .chain(proxy)
         {
-            let login = value
+            let login = url
                 .split_once("://")
                 .and_then(|(_, rest)| rest.rsplit_once('@'));
             secrets.extend(
@@ -88,8 +99,8 @@ impl Wishes {
                     .and_then(|(login, _)| login.split_once(':'))
                     .map(|(_, password)| password.to_owned()),
             );
-            secrets.push(value.clone());
         }
+        secrets.extend(values.into_iter().cloned());
         let registries = self
             .registries
             .as_ref()

@@ -54,6 +54,9 @@ impl Join {
                 key.map(|key| key.0.clone()),
             )
         };
+        let mut servers: Vec<_> = self.servers.iter().flatten().map(target).collect();
+        // A server whose key is not pinned is logged in to only when the others fail.
+        servers.sort_by_key(|server| server.host_key.is_none());
         let url = self.url.as_ref().map(ToString::to_string);
         Cluster {
             // A cluster that is managed elsewhere has no name but its address.
@@ -61,7 +64,7 @@ impl Join {
             url,
             has_endpoint: self.endpoint.is_some(),
             ca_hash: self.ca_hash.clone(),
-            servers: self.servers.iter().flatten().map(target).collect(),
+            servers,
         }
     }
 

@@ -224,6 +224,7 @@ pub fn marker(wishes: &Wishes, facts: &Facts, claim: Claim, node_name: &str) -> 
         derived: Flags::default(),
         fixed: None,
         adopted: false,
+        successor: false,
         drained: false,
         labels: Default::default(),
         taints: Default::default(),
@@ -256,6 +257,9 @@ pub fn marker(wishes: &Wishes, facts: &Facts, claim: Claim, node_name: &str) -> 
             .iter()
             .filter_map(|text| text.parse::<Taint>().ok());
         marker.taints = taints.map(|taint| taint.slot()).collect();
+    }
+    if claim == Claim::Resume && facts.datastore.is_none() && node.role == Role::Server {
+        marker.ca_hash = None;
     }
     marker.owner.clone_from(&node.owner);
     marker.cluster.clone_from(&node.cluster.name);

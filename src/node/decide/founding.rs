@@ -131,3 +131,12 @@ pub fn founded_twice(cluster: &str, first_host: &str) -> Error {
     .cure("Give every server the same full list in `servers`, or give separate clusters separate names.")
     .about("servers")
 }
+
+pub fn cluster_is_missing(cluster: &str) -> Error {
+    let cause = format!(
+        "This server belongs to {cluster:?}, but neither it nor any of `servers` holds that cluster's data."
+    );
+    Error::new("The cluster cannot be found", cause)
+        .cure("List a server that has it in `servers`. To found an empty cluster instead, apply with -replace.")
+        .about("servers")
+}

@@ -67,3 +67,14 @@ pub fn would_lose_the_cluster(host: &str) -> Error {
          start anew, apply with -replace.",
     )
 }
+
+/// Whether another machine has joined under this one's name since it was last heard from.
+pub fn has_namesake(view: &View, facts: &Facts) -> bool {
+    let addresses = &facts.machine.addresses;
+    view.node(&facts.node_name()).is_some_and(|node| {
+        let elsewhere = node
+            .internal_ip
+            .is_some_and(|ip| !addresses.is_empty() && !addresses.contains_key(&ip));
+        elsewhere && node.health != Health::Dead
+    })
+}

@@ -174,6 +174,12 @@ fn difference(key: &str, here: &Flags, there: &Flags) -> Option<String> {
 /// What an install that is kept cannot change. A plan shows the same, but only where it has state.
 pub fn kept_install(wishes: &Wishes, facts: &Facts) -> Vec<String> {
     let mut problems = Vec::new();
+    if !facts.config.in_override.is_empty() {
+        problems.push(format!(
+            "A systemd override of its unit sets {}. Move those to this resource, and out of the override.",
+            facts.config.in_override.join(", ")
+        ));
+    }
     let running = facts.running_release().or(facts.program.as_ref());
     // A node that never came up on a newer program may go back to the one it ran.
     let unproven = facts.running_release().is_none()

@@ -14,7 +14,7 @@ use crate::node::distribution::Distribution;
 use crate::node::error::{Error, Kind, Result};
 use crate::node::facts::Facts;
 use crate::node::hosts::Request;
-use crate::node::marker::Phase;
+use crate::node::marker::{Marker, Phase};
 use crate::node::view::View;
 use crate::node::wishes::Cluster;
 use crate::ssh::Target;
@@ -86,11 +86,13 @@ impl Run<'_> {
             .iter()
             .map(|target| self.life.peer(self.node.distribution, target));
         let mut peers = join_all(looks).await;
+        let is_self =
+            |marker: &Marker| marker.owner == self.node.owner && marker.successor == self.successor;
         peers.retain(|peer| {
             !peer
                 .facts
                 .as_ref()
-                .is_ok_and(|facts| facts.owner() == Some(&self.node.owner))
+                .is_ok_and(|facts| facts.marker.as_ref().is_some_and(is_self))
         });
         peers
     }

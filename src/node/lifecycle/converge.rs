@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::handover::Handover;
 use super::leave::Motive;
 use super::run::Run;
 use crate::node::coordinator::machine_key;
@@ -17,7 +18,7 @@ use crate::ssh::Target;
 
 impl Run<'_> {
     pub async fn converge(
-        &self,
+        mut self,
         wishes: &Wishes,
         facts: Facts,
         visit: Visit,
@@ -27,7 +28,10 @@ impl Run<'_> {
             .owner()
             .is_some_and(|owner| self.life.coordinator.is_vouched_for(owner));
         let claim = claim::claim(wishes, &facts, visit, in_this_run)?;
-        let own = facts.owner() == Some(&self.node.owner);
+        let own = facts
+            .marker
+            .as_ref()
+            .filter(|marker| marker.owner == self.node.owner);
         let name = match claim {
             Claim::Own | Claim::Resume | Claim::Adopt => facts.node_name(),
             _ => self
@@ -37,23 +41,31 @@ impl Run<'_> {
                 .unwrap_or_else(|| facts.machine.hostname.to_lowercase()),
         };
         // What the state knew is not on this machine, so it has to leave from wherever it is.
-        let left_behind = former.clone().filter(|_| !own && visit == Visit::Update);
+        let moved = visit == Visit::Update && own.is_none_or(|marker| marker.successor);
+        let left_behind = former.clone().filter(|_| moved);
 
-        if !own {
+        if own.is_none() {
             self.refuse_second_address(&facts).await?;
         }
         self.preflight(wishes, &facts, claim, &name, left_behind.as_ref())
             .await?;
-        if let Some(old) = left_behind {
-            Box::pin(Run::new(self.life, old).leave(Motive::Replace)).await?;
-        }
+        let mut handover = match left_behind {
+            Some(old) => Box::pin(self.begin_handover(old, &name)).await?,
+            None => Handover::default(),
+        };
         let facts = self.clear(facts, claim, former).await?;
-        let mut marker = self.take(wishes, &facts, claim, &name).await?;
+        let mut marker = self.take(wishes, &facts, claim, &name, &handover).await?;
         let gpus = self.prepare(wishes, &facts).await?;
+        if handover.shares_name {
+            self.end_handover(&mut handover, &mut marker, &facts)
+                .await?;
+        }
         let facts = match self.node.role {
             Role::Server => Box::pin(self.bring_up_server(wishes, &mut marker)).await?,
             Role::Agent => Box::pin(self.bring_up_agent(wishes, &mut marker)).await?,
         };
+        self.end_handover(&mut handover, &mut marker, &facts)
+            .await?;
         self.finish(wishes, marker, facts, &gpus).await
     }
 
@@ -200,12 +212,24 @@ impl Run<'_> {
         facts: &Facts,
         claim: Claim,
         name: &str,
+        handover: &Handover,
     ) -> Result<Marker> {
-        let marker = claim::marker(wishes, facts, claim, name);
+        let mut marker = claim::marker(wishes, facts, claim, name);
+        marker.successor = handover.old.is_some();
+        marker.ca_hash = marker.ca_hash.or(handover.ca_hash.clone());
+        let blank = facts.marker.is_none() && !facts.is_installed();
+        if blank && (!facts.config.flags.is_empty() || facts.config.registries.is_some()) {
+            let cause = "The host had a config.yaml, drop-ins or a registries.yaml. They now end in `.previous`.";
+            self.warn(
+                Error::new("Existing configuration was set aside", cause)
+                    .cure("Put what you need of them in `config` and `registries`."),
+            );
+        }
         // Noted first, since the write may land although its answer never arrives.
         self.life.note(|progress| {
-            progress.marked = Some((facts.host_key.clone(), name.to_owned()));
-            progress.made_it = facts.marker.is_none() && !facts.is_installed();
+            progress.marked =
+                (!marker.successor).then(|| (facts.host_key.clone(), name.to_owned()));
+            progress.made_it = blank;
         });
         match self.execute_as(facts.owner(), Step::Mark(&marker)).await {
             Err(error) if error.kind == Kind::OwnerChanged => {

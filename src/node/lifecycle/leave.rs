@@ -3,7 +3,9 @@
 use super::control::serving;
 use super::name::{Pulse, UNTIL_DECLARED_DEAD};
 use super::run::{Attempt, Run};
-use crate::node::decide::leaving::{cannot_confirm, silent_servers, would_lose_the_cluster};
+use crate::node::decide::leaving::{
+    cannot_confirm, has_namesake, silent_servers, would_lose_the_cluster,
+};
 use crate::node::decide::quorum::{self, Exit};
 use crate::node::distribution::Role;
 use crate::node::error::{Error, Kind, Result};
@@ -44,6 +46,7 @@ impl Run<'_> {
             }
             return Ok(());
         };
+        self.successor = marker.successor;
         self.node.target.host_key = Some(facts.host_key.clone());
         self.node.cluster.name.clone_from(&marker.cluster);
         self.node.cluster.ca_hash = facts.ca_hash.clone().or(marker.ca_hash.clone());
@@ -98,7 +101,7 @@ impl Run<'_> {
         // Until it is admitted, a Node of this name is somebody else's.
         let in_cluster = facts.admitted
             && match self.server().await {
-                Ok(_) => true,
+                Ok(_) => !has_namesake(&self.view().await?, facts),
                 Err(_) if self.node.cluster.servers.is_empty() => {
                     self.undrained(format!(
                         "`join` lists no `servers`, and a drain needs SSH to one. {by_hand}"
@@ -141,7 +144,7 @@ impl Run<'_> {
             }
             let mut patience = self.patience();
             loop {
-                let turn = self.roll.servers.lock().await;
+                let turn = patience.queue(self.roll.servers.lock()).await;
                 let attempt = Box::pin(self.leave_in_turn(marker, motive)).await?;
                 drop(turn);
                 match attempt {
@@ -173,6 +176,7 @@ impl Run<'_> {
             let decided = self.view_once().await.and_then(|seen| {
                 view = seen;
                 match facts.datastore {
+                    _ if has_namesake(&view, &facts) => Ok(Exit::StopThenRemove),
                     Some(Datastore::Sqlite) => Ok(Exit::Last),
                     Some(Datastore::External) if !has_survivor => Ok(Exit::Last),
                     _ => quorum::exit(&view, &marker.node_name),
@@ -195,10 +199,16 @@ impl Run<'_> {
             && facts.datastore.is_some()
             && marker.phase != Phase::Leaving
         {
-            return Err(would_lose_the_cluster(&self.host()));
+            let refusal = would_lose_the_cluster(&self.host());
+            // Another server may be about to join, and so to take the data over.
+            return if peers.is_empty() {
+                Err(refusal)
+            } else {
+                Ok(Attempt::Blocked(refusal))
+            };
         }
         self.begin_leaving(marker).await?;
-        if exit != Exit::Last {
+        if exit != Exit::Last && !has_namesake(&view, &facts) {
             self.withdraw(&facts, &view, exit, has_survivor).await?;
         }
         self.uninstall(marker).await?;

@@ -8,6 +8,7 @@ mod control;
 mod converge;
 mod drain;
 mod finish;
+mod handover;
 mod leave;
 mod name;
 mod restart;
@@ -72,11 +73,25 @@ impl Lifecycle<'_> {
         visit: Visit,
         former: Option<Node>,
     ) -> Result<Facts> {
-        let _machine = self.coordinator.machine(&wishes.node.target).await;
         self.coordinator.vouch_for(&wishes.node.owner);
-        let facts = Run::new(self, wishes.node.clone())
-            .first_contact(former.as_ref())
-            .await?;
+        let (_machine, facts) = loop {
+            let machine = self.coordinator.machine(&wishes.node.target).await;
+            let facts = Run::new(self, wishes.node.clone())
+                .first_contact(former.as_ref())
+                .await?;
+            // An install that this run is destroying, and that cannot be resumed, leaves in order first.
+            let other = facts
+                .marker
+                .as_ref()
+                .filter(|m| m.cluster != wishes.node.cluster.name || m.role != wishes.node.role);
+            match other.map(|marker| self.coordinator.departure(&marker.owner)) {
+                Some(departure) if departure.try_lock().is_err() => {
+                    drop(machine);
+                    drop(departure.lock().await);
+                }
+                _ => break (machine, facts),
+            }
+        };
         wishes.node.target.host_key = Some(facts.host_key.clone());
         self.coordinator.introduce(&wishes.node.target);
         let run = Run::new(self, wishes.node.clone());
@@ -90,6 +105,7 @@ impl Lifecycle<'_> {
     }
 
     pub async fn destroy(self, node: Node) -> Result<()> {
+        let _departure = self.coordinator.departure(&node.owner).lock_owned().await;
         self.coordinator.introduce(&node.target);
         tokio::time::sleep(HEAD_START_FOR_CREATES).await;
         let _machine = self.coordinator.machine(&node.target).await;

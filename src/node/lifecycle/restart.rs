@@ -92,6 +92,7 @@ impl Run<'_> {
             ..
         } = &start;
         let earlier = marker.clone();
+        marker.derived.clone_from(&changes.derived);
         if let Some(reason) = changes.restart {
             self.log(format_args!("the service must start, because {reason}"));
             if self.node.drain.before_upgrade
@@ -102,7 +103,7 @@ impl Run<'_> {
                 self.drain_for_upgrade(before, marker).await?;
             }
             marker.running = None;
-            marker.derived.clone_from(&changes.derived);
+
             self.mark(marker).await?;
         }
         if let Some((old, new)) = &start.rotate {

@@ -39,6 +39,8 @@ pub(super) struct Run<'a> {
     pub life: Lifecycle<'a>,
     pub node: Node,
     pub roll: Arc<Roll>,
+    /// Tells this machine from the one that it replaces, whose marker has the same owner.
+    pub successor: bool,
     /// The server through which the cluster was last reached.
     pub control: Mutex<Option<Live>>,
     /// The last heartbeat of a namesake Node that was watched and found silent.
@@ -52,6 +54,7 @@ impl<'a> Run<'a> {
             life,
             node,
             roll,
+            successor: false,
             control: Mutex::default(),
             silent_since: Mutex::default(),
         }
@@ -76,7 +79,7 @@ impl<'a> Run<'a> {
         tracing::info!(host = %self.node.target.address, "{message}");
     }
 
-    async fn look(&self, patience: Duration) -> Result<Facts> {
+    pub async fn look(&self, patience: Duration) -> Result<Facts> {
         self.life
             .look_at(self.node.distribution, &self.node.target, patience)
             .await
@@ -162,6 +165,16 @@ pub(super) struct Patience {
 }
 
 impl Patience {
+    /// Time spent queueing for the lock is not held against an obstacle.
+    pub async fn queue<T>(&mut self, turn: impl Future<Output = T>) -> T {
+        let began = Instant::now();
+        let turn = turn.await;
+        if let Some((_, since)) = &mut self.blocked {
+            *since += began.elapsed();
+        }
+        turn
+    }
+
     pub async fn bear(&mut self, obstacle: Error) -> Result<()> {
         let since = match &self.blocked {
             Some((summary, since)) if *summary == obstacle.summary => *since,

@@ -23,7 +23,7 @@ impl Run<'_> {
         let mut patience = self.patience();
         if !self.change_without_restart(wishes, marker).await? {
             loop {
-                let mut turn = self.roll.servers.lock().await;
+                let mut turn = patience.queue(self.roll.servers.lock()).await;
                 self.roll.check_not_halted(Role::Server)?;
                 let attempt = Box::pin(self.take_turn(wishes, marker, &mut turn)).await;
                 let attempt =
@@ -106,9 +106,13 @@ impl Run<'_> {
         if let Some(first) = &turn.founded_on {
             return Err(founding::founded_twice(&self.node.cluster.name, first));
         }
+        if marker.ca_hash.is_some() {
+            return Ok(Attempt::Blocked(founding::cluster_is_missing(
+                &self.node.cluster.name,
+            )));
+        }
         turn.founded_on = Some(self.host());
         self.log("founding the cluster");
-        marker.ca_hash = None;
         let mut start = Start::new(wishes, facts, marker, &link::of_founder(wishes));
         start.restore = wishes.server.restore_from.as_deref();
         self.apply(start, marker).await?;

@@ -133,7 +133,16 @@ fn member_by_its_node(distribution: &Distribution, object: &Value) -> Option<Mem
 pub(super) fn view(distribution: &Distribution, sections: &Sections<'_>) -> Result<View> {
     let items = items(sections.text("api"))?;
     let answer: Value = serde_json::from_str(sections.text("members")).unwrap_or_default();
-    let members = match list(&answer["members"]) {
+    // Where a member's port only shows that it is listening, its Node may know that it is unwell.
+    let unwell = |member: &Member| {
+        let own =
+            |item: &&Value| item["kind"] == "Node" && item["metadata"]["name"] == *member.node_name;
+        items
+            .iter()
+            .find(own)
+            .is_some_and(|node| condition(node, "EtcdIsVoter")["reason"] == "Unhealthy")
+    };
+    let mut members: Vec<Member> = match list(&answer["members"]) {
         [] if sections.has("etcd") => items
             .iter()
             .filter_map(|item| member_by_its_node(distribution, item))
@@ -143,6 +152,9 @@ pub(super) fn view(distribution: &Distribution, sections: &Sections<'_>) -> Resu
             .map(|entry| member(entry, sections.text("health")))
             .collect(),
     };
+    members
+        .iter_mut()
+        .for_each(|member| member.healthy &= !unwell(member));
     Ok(View {
         nodes: with_leases(&items),
         members,

@@ -114,6 +114,11 @@ fn config(distribution: &Distribution, sections: &Sections<'_>) -> Config {
         unreadable: flags.as_ref().err().cloned(),
         flags: flags.unwrap_or_default(),
         in_unit: sources.in_unit(distribution.name),
+        in_override: Sources {
+            unit: sections.text("overrides"),
+            ..Sources::default()
+        }
+        .in_unit(distribution.name),
         has_drop_ins: !sources.drop_ins.is_empty(),
         registries: sections.get("registries").map(Into::into),
     }

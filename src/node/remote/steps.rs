@@ -169,6 +169,6 @@ pub(super) fn request(distribution: &Distribution, request: Request<'_>) -> Scri
             "snapshot",
             [name, &keep.map(|n| n.to_string()).unwrap_or_default()],
         ),
-        Request::DeleteSnapshot(name) => script.call(r#""$PROGRAM" etcd-snapshot delete"#, [name]),
+        Request::DeleteSnapshot(name) => script.call("etcd_snapshot delete", [name]),
     }
 }

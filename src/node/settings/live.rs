@@ -39,7 +39,7 @@ pub struct Sources<'a> {
     pub environment: &'a str,
     pub config: &'a str,
     pub drop_ins: Vec<&'a str>,
-    /// A systemd unit with its overrides, or an OpenRC script.
+    /// A systemd unit or an OpenRC script.
     pub unit: &'a str,
 }
 

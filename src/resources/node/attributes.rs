@@ -147,6 +147,8 @@ impl NodeAttributes {
                 on_timeout: *self.on_drain_timeout,
                 before_upgrade: self.drain_before_upgrade,
             },
+            on_destroy: *self.on_destroy,
+            protected: false,
             timeout: operation.limit(self.timeouts.as_ref()),
         }
     }

@@ -131,13 +131,14 @@ impl<M: NodeModel> NodeResource<M> {
     }
 
     fn node(&self, session: &Session, model: &M, operation: Operation) -> Node {
-        model.node().to_node(
-            session,
-            self.distribution,
-            M::ROLE,
-            model.cluster(session),
-            operation,
-        )
+        let cluster = model.cluster(session);
+        let node = model
+            .node()
+            .to_node(session, self.distribution, M::ROLE, cluster, operation);
+        Node {
+            protected: model.is_protected(),
+            ..node
+        }
     }
 
     fn wishes(

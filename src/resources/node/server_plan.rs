@@ -126,6 +126,13 @@ pub(super) fn plan(
         }
         if !plan.replaces() {
             refuse_the_impossible(context, plan, &prior, moves)?;
+            if moves && *prior.node.on_destroy == OnDestroy::Uninstall {
+                context.report(Diagnostic::warning(
+                    format!("{}: This server may be moving to another machine", prior.node.host),
+                    "If the new address holds this install, only the state changes. If it is blank, it \
+                     joins, and the old machine is uninstalled with its snapshots and local volumes.",
+                ));
+            }
         }
     }
     plan_outputs(plan, moves);

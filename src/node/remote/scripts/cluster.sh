@@ -16,13 +16,23 @@ drain() {
     fail "$(printf '%s\n' "$output" | grep -i 'error' | sort -u | tail -n 10)"
 }
 
+api_port() { sed -n 's|.*server: *"\{0,1\}https://.*:\([0-9]*\).*|\1|p' "$KUBECTL_AS" | head -n 1; }
+
+# The command looks for its server on the usual port, whatever the configuration says.
+etcd_snapshot() {
+  action=$1
+  shift
+  if [ "$(api_port)" != 6443 ]; then set -- --etcd-server "https://127.0.0.1:$(api_port)" "$@"; fi
+  "$PROGRAM" etcd-snapshot "$action" "$@"
+}
+
 snapshot() {
-  output=$("$PROGRAM" etcd-snapshot save --name "$1" 2>&1) || fail "$output"
+  output=$(etcd_snapshot save --name "$1" 2>&1) || fail "$output"
   file=$(printf '%s\n' "$output" | sed -n 's/.*Snapshot \([^ ]*\) saved.*/\1/p' | head -n 1)
   [ -n "$file" ] || fail "$output"
-  if [ -n "$2" ]; then "$PROGRAM" etcd-snapshot prune --name "$1" --snapshot-retention "$2" >/dev/null 2>&1; fi
+  if [ -n "$2" ]; then etcd_snapshot prune --name "$1" --snapshot-retention "$2" >/dev/null 2>&1; fi
   path=$DATA/server/db/snapshots/$file
-  [ -f "$path" ] || path=$("$PROGRAM" etcd-snapshot ls 2>/dev/null | grep -o "file://[^ ]*/$file" | cut -c 8-)
+  [ -f "$path" ] || path=$(etcd_snapshot ls 2>/dev/null | grep -o "file://[^ ]*/$file" | cut -c 8-)
   echo "$path"
 }
 
@@ -35,9 +45,8 @@ ping_url() {
 # that it makes, with the secrets on standard input.
 rotate_token() {
   has curl || fail "Rotating the token needs curl on the server."
-  port=$(sed -n 's|.*server: *"\{0,1\}https://.*:\([0-9]*\).*|\1|p' "$KUBECTL_AS" | head -n 1)
   printf '%s' "$CURL_CONFIG" | curl -fsS --noproxy '*' -m 60 --cacert "$DATA/server/tls/server-ca.crt" \
-    --config - --request PUT "https://127.0.0.1:${port:-6443}/v1-$NAME/token"
+    --config - --request PUT "https://127.0.0.1:$(api_port)/v1-$NAME/token"
 }
 
 restore() {

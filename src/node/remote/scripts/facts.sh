@@ -60,7 +60,8 @@ else
   exit 0
 fi
 
-section unit && cat "$(unit_file "$unit")" "/etc/systemd/system/$unit.service.d"/*.conf 2>/dev/null
+show unit "$(unit_file "$unit")"
+section overrides && cat "/etc/systemd/system/$unit.service.d"/*.conf 2>/dev/null
 section environment
 for file in "/etc/default/$unit" "/etc/sysconfig/$unit" "$(environment_file "$unit")"; do
   if [ -f "$file" ]; then cat "$file" && echo; fi

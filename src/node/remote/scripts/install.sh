@@ -30,7 +30,11 @@ fi
 # The installer rebuilds the environment file. What stands for a flag has moved to config.yaml;
 # the rest, such as proxies, is kept.
 environment=$(environment_file "$UNIT")
-kept=$(grep -vE "^(export +)?${UPPER_NAME}_($FLAG_VARIABLES)=" "$environment" 2>/dev/null || true)
+flag_line="^(export +)?${UPPER_NAME}_($FLAG_VARIABLES)="
+kept=$(grep -vE "$flag_line" "$environment" 2>/dev/null || true)
+for file in "/etc/default/$UNIT" "/etc/sysconfig/$UNIT"; do
+  if grep -qsE "$flag_line" "$file"; then sed -i.previous -E "/$flag_line/d" "$file"; fi
+done
 
 TMPDIR=$STAGING INSTALL_K3S_VERSION=$RELEASE INSTALL_K3S_BIN_DIR=$bin \
   INSTALL_K3S_SKIP_DOWNLOAD=$SKIP_DOWNLOAD INSTALL_K3S_SKIP_ENABLE=true INSTALL_K3S_SKIP_START=true \

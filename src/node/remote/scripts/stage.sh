@@ -5,7 +5,9 @@
 download() {
   for attempt in 1 2 3 4; do
     if has curl; then
-      curl -fsSL --connect-timeout 15 --speed-limit 1 --speed-time 60 -o "$2.part" "$1" && status=0 || status=$?
+      # On standard input, since a mirror's URL may hold a password.
+      printf 'url = "%s"\n' "$1" |
+        curl -fsSL --config - --connect-timeout 15 --speed-limit 1 --speed-time 60 -o "$2.part" && status=0 || status=$?
     else
       wget -q -T 60 -O "$2.part" "$1" && status=0 || status=$?
     fi

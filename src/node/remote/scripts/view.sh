@@ -14,7 +14,7 @@ if [ -d "$DATA/server/db/etcd/member/wal" ]; then
         answer=$(etcd_curl -m 4 "$url/health" 2>/dev/null)
         # A port that speaks only gRPC shows that it is alive by refusing the request.
         case "$? $answer" in
-          6\ * | 7\ * | 28\ * | *'"health":"false"'*) ;;
+          6\ * | 7\ * | 28\ * | 35\ * | 60\ * | *'"health":"false"'*) ;;
           *) echo "$url" ;;
         esac
       ) &

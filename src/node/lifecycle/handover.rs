@@ -1,0 +1,124 @@
+//! A resource that moves to another machine: the new one joins, and the old one leaves.
+//!
+//! The state keeps naming the old machine until it has left, so that it is never forgotten.
+
+use std::time::Duration;
+
+use super::leave::Motive;
+use super::run::Run;
+use crate::node::coordinator::machine_key;
+use crate::node::decide::leaving::would_lose_the_cluster;
+use crate::node::distribution::Role;
+use crate::node::error::{Error, Result};
+use crate::node::facts::Facts;
+use crate::node::marker::{Marker, Phase};
+use crate::node::settings::OnDestroy;
+use crate::node::wishes::Node;
+
+/// A lone server that is only rebooting must not be taken for gone, since its data goes with it.
+const WAIT_FOR_LONE_SERVER: Duration = Duration::from_secs(60);
+
+#[derive(Default)]
+pub(super) struct Handover {
+    /// The old machine, while it has yet to leave.
+    pub old: Option<Node>,
+    /// The old one must go first then, since two Nodes cannot have one name.
+    pub shares_name: bool,
+    /// The cluster that the new machine must join, and so must not found.
+    pub ca_hash: Option<String>,
+}
+
+impl Run<'_> {
+    /// An old machine that is gone is cleared away at once: its dead member would block the join.
+    pub async fn begin_handover(&mut self, mut old: Node, name: &str) -> Result<Handover> {
+        let is_server = old.role == Role::Server;
+        let alone = is_server && old.cluster.servers.is_empty();
+        let patience = if alone {
+            WAIT_FOR_LONE_SERVER.min(old.timeout)
+        } else {
+            Duration::ZERO
+        };
+        let there = Run::new(self.life, old.clone()).look(patience).await.ok();
+        let there = there.filter(|facts| {
+            facts
+                .marker
+                .as_ref()
+                .is_some_and(|m| m.owner == old.owner && !m.successor)
+        });
+        let holds_data = |facts: &Facts| {
+            facts.datastore.is_some()
+                && facts
+                    .marker
+                    .as_ref()
+                    .is_some_and(|m| m.phase != Phase::Leaving)
+        };
+        if there.is_some() && old.protected {
+            let cause = format!(
+                "This is another machine than {}, which would be uninstalled. Nothing was changed.",
+                old.target.address
+            );
+            return Err(Error::new("The server is protected from deletion", cause)
+                .cure("First apply deletion_protection = false."));
+        }
+        if alone && there.as_ref().is_some_and(holds_data) {
+            return Err(would_lose_the_cluster(&old.target.address.to_string()));
+        }
+        if is_server {
+            // All the servers may be moving at once, so each side must know of the other's.
+            let old_peers = old.cluster.servers.clone();
+            old.cluster
+                .servers
+                .extend(self.node.cluster.servers.clone());
+            old.cluster
+                .servers
+                .extend(there.as_ref().map(|_| self.node.target.clone()));
+            self.node.cluster.servers.extend(old_peers);
+            self.node
+                .cluster
+                .servers
+                .extend(there.as_ref().map(|_| old.target.clone()));
+            for servers in [&mut old.cluster.servers, &mut self.node.cluster.servers] {
+                servers.sort_by_key(machine_key);
+                servers.dedup_by_key(|target| machine_key(target));
+            }
+        }
+        let Some(there) = there else {
+            let run = Run::new(self.life, old);
+            let survives = is_server && run.server().await.is_ok();
+            let ca_hash = run.node.cluster.ca_hash.clone().filter(|_| survives);
+            run.leave(Motive::Replace).await?;
+            return Ok(Handover {
+                ca_hash,
+                ..Handover::default()
+            });
+        };
+        self.successor = true;
+        Ok(Handover {
+            shares_name: there.node_name() == name,
+            ca_hash: there
+                .ca_hash
+                .clone()
+                .filter(|_| is_server && holds_data(&there)),
+            old: Some(old),
+        })
+    }
+
+    pub async fn end_handover(
+        &mut self,
+        handover: &mut Handover,
+        marker: &mut Marker,
+        facts: &Facts,
+    ) -> Result<()> {
+        let Some(old) = handover.old.take() else {
+            return Ok(());
+        };
+        if old.on_destroy == OnDestroy::Uninstall {
+            Box::pin(Run::new(self.life, old).leave(Motive::Replace)).await?;
+        }
+        self.life.note(|progress| {
+            progress.marked = Some((facts.host_key.clone(), marker.node_name.clone()))
+        });
+        (marker.successor, self.successor) = (false, false);
+        self.mark(marker).await
+    }
+}
