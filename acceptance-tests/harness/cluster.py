@@ -145,7 +145,7 @@ resource "k3s_agent" "this" {{
         self.kubectl("create", *CANARY.split("/"))
 
     def assert_whole(self) -> None:
-        """Exactly the declared nodes, Ready at the declared release, in one cluster with its data."""
+        """Just the declared nodes, Ready at their release, in one cluster that has its data."""
         nodes = self.nodes()
         assert sorted(nodes) == sorted(host.hostname for host in self.hosts)
         for name, node in nodes.items():

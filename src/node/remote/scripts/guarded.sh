@@ -6,8 +6,8 @@ trap '' HUP PIPE
 exec 9>"/run/$NAME-terraform.lock"
 if has flock; then flock 9; fi
 
-owner=$(marked owner)
-if [ "$owner" != "$OWNER" ] && [ "$owner" != "$NEXT_OWNER" ]; then exit 97; fi
+found=$(marked owner)
+if [ "$found" != "$OWNER" ] && [ "$found" != "$NEXT_OWNER" ]; then exit 97; fi
 
 log=/run/$NAME-terraform.$$
 (umask 077 && : >"$log.out" && : >"$log.err")

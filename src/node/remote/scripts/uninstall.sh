@@ -13,7 +13,7 @@ mounts_below() {
 
 bin=${PROGRAM%/*}
 bin=${bin:-/usr/local/bin}
-marker=$(cat "$MARKER" 2>/dev/null || true)
+saved=$(cat "$MARKER" 2>/dev/null || true)
 
 # Cilium's links and rules must go first, or the host may lose its network.
 if ip link show cilium_host >/dev/null 2>&1; then
@@ -56,7 +56,7 @@ done
 
 for unit in "$SERVER_UNIT" "$AGENT_UNIT"; do
   if [ -f "$(unit_file "$unit")" ]; then
-    if [ -n "$marker" ]; then put "$MARKER" 600 "$marker"; fi
+    if [ -n "$saved" ]; then put "$MARKER" 600 "$saved"; fi
     fail "$(unit_file "$unit") is still there. Stop the service and delete that file, then try again."
   fi
 done
