@@ -1,5 +1,6 @@
 //! A Terraform and OpenTofu provider for K3s over SSH. `docs/architecture.md` is the map.
 
+pub mod cloud_config;
 pub mod install;
 pub mod kubeconfig;
 pub mod node;

@@ -3,6 +3,7 @@
 //! `decide` is pure. `lifecycle` orders its decisions under the `coordinator`'s locks, and reaches
 //! machines only through `Hosts`, which `remote` implements over SSH.
 
+pub mod channel;
 pub mod coordinator;
 pub mod decide;
 pub mod distribution;

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use super::{Context, Diagnostic, Draft, Object, Path, Schema, Type, Value};
+use super::{Context, Diagnostic, Draft, Object, Path, Schema, Shape, Type, Value};
 
 /// Served as a data source, as an ephemeral resource, or as both.
 #[async_trait]
@@ -72,4 +72,32 @@ pub struct Function {
     pub returns: Type,
     /// An error whose path starts with a parameter's name is shown on that argument.
     pub call: fn(&[Value]) -> Result<Value, Diagnostic>,
+}
+
+/// Refuses a misspelt key in a dynamic argument, which core has not checked against any type.
+pub fn check_keys(value: &Value, shape: &Shape, path: &Path) -> Result<(), Diagnostic> {
+    let Shape::Nested(_, attributes) = shape else {
+        return Ok(());
+    };
+    match value {
+        Value::List(items) => items
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, item)| check_keys(item, shape, &path.index(index))),
+        Value::Map(fields) => fields.iter().try_for_each(|(name, field)| {
+            let path = path.attribute(name);
+            match attributes.iter().find(|attribute| attribute.name == name) {
+                Some(attribute) => check_keys(field, &attribute.shape, &path),
+                None => {
+                    let known: Vec<&str> =
+                        attributes.iter().map(|attribute| attribute.name).collect();
+                    Err(Diagnostic::invalid(
+                        &path,
+                        format!("The keys here are {}.", known.join(", ")),
+                    ))
+                }
+            }
+        }),
+        _ => Ok(()),
+    }
 }

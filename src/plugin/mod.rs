@@ -21,7 +21,7 @@ pub use context::Context;
 pub use diagnostic::{Diagnostic, Path, Severity};
 pub use draft::{Draft, Key, Plan};
 pub use field::{Field, Object};
-pub use lookup::{Function, Lookup, Parameter};
+pub use lookup::{Function, Lookup, Parameter, check_keys};
 pub use parsed::Parsed;
 pub use provider::{Catalog, Provider};
 pub use resource::{Failure, Resource};

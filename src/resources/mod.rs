@@ -2,10 +2,12 @@
 
 mod artifacts;
 mod client;
+mod cloud_init;
 mod join;
 mod kubeconfig_context;
 mod node;
 mod node_prep;
+mod release;
 mod report;
 mod session;
 mod ssh_settings;
@@ -21,4 +23,6 @@ fn catalog() -> Catalog<Session> {
         .resource("k3s_server", node::NodeResource::<node::Server>::of(&K3S))
         .resource("k3s_agent", node::NodeResource::<node::Agent>::of(&K3S))
         .resource("kubeconfig_context", kubeconfig_context::KubeconfigContext)
+        .data_source("k3s_release", release::ReleaseLookup)
+        .function("cloud_init", cloud_init::function())
 }
