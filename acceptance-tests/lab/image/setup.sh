@@ -26,6 +26,9 @@ systemctl disable containerd.service
 mkdir -p /etc/systemd/system-preset
 echo 'disable containerd.service' >/etc/systemd/system-preset/10-lab.preset
 
+# The installer prefers OpenRC wherever it can run, so it stays off until a test turns it on.
+chmod -x /sbin/openrc /sbin/openrc-run
+
 # Each host gets its own identity and package source at first boot.
 rm -f /etc/ssh/ssh_host_* /etc/apt/sources.list /etc/apt/sources.list.d/* /var/lib/dbus/machine-id
 rm -f /etc/apt/apt.conf.d/99mmdebstrap
