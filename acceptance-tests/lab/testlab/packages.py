@@ -23,6 +23,7 @@ PACKAGES = {
         "lib/systemd/system/iscsid.service": ISCSID_UNIT,
     },
     "lab-hello": {"usr/bin/lab-hello": "#!/bin/sh\necho hello\n"},
+    "nvidia-container-toolkit": {"usr/bin/nvidia-container-runtime": '#!/bin/sh\nexec runc "$@"\n'},
 }
 
 

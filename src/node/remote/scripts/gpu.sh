@@ -17,17 +17,21 @@ add_nvidia_repository() {
 }
 
 has nvidia-smi || fail "The NVIDIA driver is not installed: nvidia-smi is missing. Put it in the image, or install it with node_prep."
-models=$(nvidia-smi --query-gpu=name --format=csv,noheader 2>&1) ||
-  fail "The NVIDIA driver does not work, which a reboot often cures. nvidia-smi says: $models"
+models=$(limited 120 nvidia-smi --query-gpu=name --format=csv,noheader) ||
+  fail "The NVIDIA driver does not work, which a reboot often cures. nvidia-smi ended with status $?: $models"
+# Every line that is left counts as a GPU.
+models=$(printf '%s\n' "$models" | sed '/^WARNING/d')
 [ -n "$models" ] || fail "nvidia-smi finds no GPU."
 
 if ! has nvidia-container-runtime; then
   [ -n "$INSTALL_TOOLKIT" ] || fail "nvidia-container-runtime is missing. Set gpu.install_toolkit = true, or install the NVIDIA container toolkit."
   await_cloud_init
   # The host's own sources come first, since a mirror may be all that it can reach.
-  if ! (install_packages nvidia-container-toolkit) 2>/dev/null; then
+  if ! (install_packages nvidia-container-toolkit); then
+    echo "The host's own sources did not give the toolkit, so NVIDIA's repository was tried." >&2
     add_nvidia_repository
     install_packages nvidia-container-toolkit
   fi
+  has nvidia-container-runtime || fail "The package nvidia-container-toolkit is installed, but nvidia-container-runtime is missing."
 fi
 printf '%s\n' "$models"
