@@ -25,6 +25,15 @@ pub(super) struct ArtifactSettings {
 }
 
 impl ArtifactSettings {
+    fn source(&self) -> Option<Source> {
+        match (&self.dir, self.upload) {
+            (Some(dir), _) => Some(Source::Folder(Workstation::current().path(dir))),
+            (None, Some(true)) => Some(Source::Upload),
+            (None, Some(false)) => Some(Source::Host),
+            (None, None) => None,
+        }
+    }
+
     pub fn resolve(
         own: Option<&Self>,
         defaults: Option<&Self>,
@@ -32,6 +41,8 @@ impl ArtifactSettings {
     ) -> Artifacts {
         let [own, defaults] = [own, defaults].map(|layer| layer.cloned().unwrap_or_default());
         let text = |url: Option<Parsed<WebUrl>>| url.map(|url| url.to_string());
+        // `dir` and `upload` are one choice, so a node's `upload` overrides the provider's `dir`.
+        let source = own.source().or_else(|| defaults.source());
         Artifacts {
             installer_url: text(own.installer_url.or(defaults.installer_url))
                 .unwrap_or(distribution.installer_url.into()),
@@ -39,11 +50,7 @@ impl ArtifactSettings {
                 .unwrap_or(distribution.base_url.into()),
             proxy: text(own.proxy.or(defaults.proxy)),
             images: own.images.or(defaults.images).unwrap_or(false),
-            source: match (own.dir.or(defaults.dir), own.upload.or(defaults.upload)) {
-                (Some(dir), _) => Source::Folder(Workstation::current().path(&dir)),
-                (None, Some(true)) => Source::Upload,
-                (None, _) => Source::Host,
-            },
+            source: source.unwrap_or_default(),
         }
     }
 }

@@ -2,16 +2,22 @@
 # Gathers the installer and the verified files of RELEASE in the staging folder.
 # With PUSHED set, the workstation brings them, and this prints those that are still wanted.
 
+# The URL goes on standard input, since it may hold a password. BusyBox's wget cannot take it so.
+fetch() {
+  if has curl; then
+    printf 'url = "%s"\n' "$1" |
+      curl -gfsSL --config - --connect-timeout 15 --speed-limit 1 --speed-time 60 -o "$2"
+  elif wget --help 2>&1 | grep -q -e --input-file; then
+    printf '%s\n' "$1" | wget -nv -t 1 -T 60 -O "$2" -i -
+  else
+    # A BusyBox built without timeouts, such as Debian's, crashes on -T.
+    limited 1800 wget -q -O "$2" "$1"
+  fi
+}
+
 download() {
   for attempt in 1 2 3 4; do
-    if has curl; then
-      # On standard input, since a mirror's URL may hold a password.
-      printf 'url = "%s"\n' "$1" |
-        curl -fsSL --config - --connect-timeout 15 --speed-limit 1 --speed-time 60 -o "$2.part" && status=0 || status=$?
-    else
-      wget -q -T 60 -O "$2.part" "$1" && status=0 || status=$?
-    fi
-    if [ "$status" = 0 ]; then
+    if fetch "$1" "$2.part"; then
       mv -f "$2.part" "$2"
       if [ -z "${3:-}" ] || matches "$2" "$3"; then return 0; fi
       echo "The checksum of $2 is not the one in $CHECKSUMS." >&2
@@ -37,7 +43,9 @@ obtain() {
 mkdir -p "$STAGING"
 chmod 700 "$STAGING"
 cd "$STAGING" || exit 1
-if [ "$(cat ready 2>/dev/null)" = "$RELEASE $IMAGES" ]; then exit 0; fi
+# An earlier attempt's installer and checksums serve only if they came from the same place.
+origin=$(printf '%s\n' "$PUSHED" "$INSTALLER_URL" "$RELEASE_URL" | sha256sum)
+earlier=$(cat ready 2>/dev/null || true)
 rm -f ready
 
 if [ -n "$PUSHED" ]; then
@@ -48,12 +56,17 @@ else
   for line in $(grep -iE '^(export +)?(https?|no)_proxy=' /etc/environment 2>/dev/null | sed 's/^export *//' | tr -d "\"' "); do
     export "${line?}"
   done
+  # curl reads only the lower-case form of this one, and wget of all three.
+  export http_proxy="${http_proxy:-${HTTP_PROXY:-}}" https_proxy="${https_proxy:-${HTTPS_PROXY:-}}"
+  export no_proxy="${no_proxy:-${NO_PROXY:-}}"
   if [ -n "$PROXY" ]; then
     export http_proxy="$PROXY" https_proxy="$PROXY"
     unset no_proxy NO_PROXY
   fi
-  download "$INSTALLER_URL" install.sh
-  download "$RELEASE_URL/$CHECKSUMS" "$CHECKSUMS"
+  if [ "$earlier" != "$origin" ]; then
+    download "$INSTALLER_URL" install.sh
+    download "$RELEASE_URL/$CHECKSUMS" "$CHECKSUMS"
+  fi
 fi
 # The installer has no published checksum. This at least refuses an error page.
 { [ "$(head -c 2 install.sh)" = '#!' ] && sh -n install.sh; } || fail "The installer is not a whole shell script."
@@ -61,4 +74,4 @@ fi
 wanted=
 obtain "$PROGRAM_FILE" "$PROGRAM"
 if [ -n "$IMAGES" ]; then obtain "$IMAGES" "$DATA/agent/images/$IMAGES"; fi
-if [ -n "$wanted" ]; then echo "$wanted"; else echo "$RELEASE $IMAGES" >ready; fi
+if [ -n "$wanted" ]; then echo "$wanted"; else echo "$origin" >ready; fi
