@@ -50,6 +50,7 @@ SERVER_CASES = [
     ({"registries": "a: [1"}, "registries", "not valid YAML"),
     ({"manifests": {"a_b": "{apiVersion: v1, kind: A}"}}, 'manifests["a_b"]', "Kubernetes name"),
     ({"manifests": {"a": "name: x"}}, 'manifests["a"]', "apiVersion"),
+    ({"manifests": {"traefik": ""}}, 'manifests["traefik"]', "traefik-config"),
     ({"wait_for": ["coredns"]}, "wait_for[0]", "kind/name"),
     ({"restore_from": "snapshot.db"}, "restore_from", "`token`"),
     ({"node_prep": {"packages": ["a b"]}}, "node_prep.packages[0]", "one package"),

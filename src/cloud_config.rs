@@ -87,6 +87,14 @@ pub fn merge(existing: &str, prep: &Prep) -> Result<String, String> {
             Value::Object(entries) => Value::Object(entries),
             _ => return Err("It must be a YAML mapping.".into()),
         };
+    let added = json!(prep).to_string();
+    if text.starts_with(JINJA)
+        && ["{{", "{%", "{#"]
+            .iter()
+            .any(|opener| added.contains(opener))
+    {
+        return Err("It is a Jinja template, which would also render the `{{`, `{%` or `{#` in node_prep. Do without one of the two.".into());
+    }
     for (key, added) in additions(prep, &document)
         .into_iter()
         .filter(|(_, added)| !added.is_empty())

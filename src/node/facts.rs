@@ -37,6 +37,8 @@ pub struct Facts {
     pub prepared: Option<String>,
     /// Whether containerd was last started with the NVIDIA runtime.
     pub nvidia_runtime: bool,
+    /// Whether it has an air-gap image archive.
+    pub has_images: bool,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -154,6 +154,11 @@ pub enum Request<'a> {
         set: &'a [Taint],
         remove: &'a [String],
     },
+    /// Fails unless the cluster has applied the manifest with this SHA-256.
+    Applied {
+        manifest: &'a str,
+        checksum: &'a str,
+    },
     /// Fails, saying why, unless the object has settled.
     Settled(&'a ObjectRef),
     /// Prints the snapshot's path. Only the newest `keep` of that name are kept.
@@ -176,7 +181,7 @@ impl Request<'_> {
             Self::DeleteNode(_) => "delete the Node",
             Self::Label { .. } => "label the node",
             Self::Taint { .. } => "taint the node",
-            Self::Settled(_) => "see an object settle",
+            Self::Applied { .. } | Self::Settled(_) => "see an object settle",
             Self::Snapshot { .. } => "take an etcd snapshot",
             Self::DeleteSnapshot(_) => "delete an etcd snapshot",
         }

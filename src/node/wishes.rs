@@ -94,11 +94,14 @@ impl Wishes {
             let login = url
                 .split_once("://")
                 .and_then(|(_, rest)| rest.rsplit_once('@'));
-            secrets.extend(
+            // A login without a password is a token.
+            let secret = |login: &str| {
                 login
-                    .and_then(|(login, _)| login.split_once(':'))
-                    .map(|(_, password)| password.to_owned()),
-            );
+                    .split_once(':')
+                    .map_or(login, |(_, password)| password)
+                    .to_owned()
+            };
+            secrets.extend(login.map(|(login, _)| secret(login)));
         }
         secrets.extend(values.into_iter().cloned());
         let registries = self

@@ -21,7 +21,7 @@ pub(super) struct ArtifactSettings {
     /// under `<tag>/`. They are pushed over SSH, and nothing is downloaded.
     dir: Option<String>,
     /// Also place the release's air-gap image archive on the node.
-    images: Option<bool>,
+    pub images: Option<bool>,
 }
 
 impl ArtifactSettings {

@@ -91,7 +91,9 @@ pub fn wanted_settings(
 
 /// The installer also rewrites the unit, which is how flags set there move into the file.
 pub fn needs_release(wishes: &Wishes, facts: &Facts) -> bool {
-    facts.program.as_ref() != Some(&wishes.release) || facts.unit != Some(wishes.node.role)
+    facts.program.as_ref() != Some(&wishes.release)
+        || facts.unit != Some(wishes.node.role)
+        || wishes.artifacts.images && !facts.has_images
 }
 
 pub fn changes(wishes: &Wishes, facts: &Facts, marker: &Marker, link: &Link) -> Changes {

@@ -12,7 +12,7 @@ use crate::node::error::{Error, Result};
 use crate::node::facts::Facts;
 use crate::node::hosts::Request;
 use crate::node::marker::{Marker, Phase};
-use crate::node::settings::{Span, Taint};
+use crate::node::settings::{Span, Taint, digest};
 use crate::node::wishes::Wishes;
 
 const WAIT_FOR_DEVICE_PLUGIN: Duration = Duration::from_secs(300);
@@ -92,8 +92,30 @@ impl Run<'_> {
     /// Outside the cluster's lock, since a workload may need the servers that are still to join.
     async fn await_objects(&self, wishes: &Wishes) -> Result<()> {
         let began = Instant::now();
+        // Until a changed manifest has been applied, the objects that look settled are the old ones.
+        let manifests = wishes
+            .server
+            .manifests
+            .iter()
+            .filter(|_| !wishes.server.wait_for.is_empty());
+        let mut unapplied: BTreeMap<&String, String> =
+            manifests.map(|(name, text)| (name, digest(text))).collect();
         loop {
             let mut unsettled = String::new();
+            for (manifest, checksum) in unapplied.clone() {
+                match self
+                    .ask_once(Request::Applied {
+                        manifest,
+                        checksum: &checksum,
+                    })
+                    .await
+                {
+                    Ok(_) => drop(unapplied.remove(manifest)),
+                    Err(error) => {
+                        unsettled.push_str(&format!("\n  the manifest {manifest}: {}", error.cause))
+                    }
+                }
+            }
             for object in &wishes.server.wait_for {
                 if let Err(error) = self.ask_once(Request::Settled(object)).await {
                     self.log(format_args!("still settling: {object}: {}", error.cause));

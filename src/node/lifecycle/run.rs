@@ -118,19 +118,24 @@ impl<'a> Run<'a> {
     pub async fn execute_as(&self, owner: Option<&str>, step: Step<'_>) -> Result<String> {
         self.log(format_args!("about to {}", step.action()));
         let attempts = async {
-            let mut lost = None;
+            let mut last_contact = Instant::now();
             loop {
-                match self
+                let began = Instant::now();
+                let result = self
                     .life
                     .hosts
                     .execute(self.site(&self.node.target), owner, step)
-                    .await
-                {
+                    .await;
+                // An attempt that outlasts any connect timeout had a connection for a while.
+                if began.elapsed() > RECONNECT / 2 {
+                    last_contact = Instant::now();
+                }
+                match result {
                     Err(error)
                         if error.kind == Kind::Unreachable
-                            && lost.get_or_insert_with(Instant::now).elapsed() < RECONNECT =>
+                            && last_contact.elapsed() < RECONNECT =>
                     {
-                        sleep(PAUSE).await;
+                        sleep(PAUSE).await
                     }
                     result => return result,
                 }

@@ -188,6 +188,7 @@ pub(super) fn facts(
             .map(|(name, text)| (name.to_owned(), text.to_owned()))
             .collect(),
         prepared: sections.get("prepared").map(str::to_owned),
+        has_images: sections.has("images"),
         nvidia_runtime: sections.has("nvidia-runtime"),
         admin,
         api,

@@ -25,6 +25,8 @@ fn with_package(
     }: &Package<'_>,
 ) -> Script {
     script
+        .set("PROXY", artifacts.proxy.as_deref().unwrap_or_default())
+        .then(include_str!("scripts/proxy.sh"))
         .set("RELEASE", &release.to_string())
         .set("PROGRAM_FILE", &assets.program)
         .set("IMAGES", if artifacts.images { &assets.images } else { "" })
@@ -74,7 +76,6 @@ pub(super) fn step(distribution: &Distribution, step: Step<'_>) -> Script {
             .set("CHECKSUMS", &package.assets.checksums)
             .set("INSTALLER_URL", &package.artifacts.installer_url)
             .set("RELEASE_URL", &package.release_url())
-            .set("PROXY", package.artifacts.proxy.as_deref().unwrap_or_default())
             .switch("PUSHED", package.artifacts.source != Source::Host)
             .then(include_str!("scripts/stage.sh")),
         Step::Install { role, package, data_dir } => with_package(script, package)
@@ -157,6 +158,7 @@ pub(super) fn request(distribution: &Distribution, request: Request<'_>) -> Scri
             let set = set.iter().map(ToString::to_string).collect();
             script.call("kubectl taint --overwrite node", edits(node, set, remove))
         }
+        Request::Applied { manifest, checksum } => script.call("applied", [manifest, checksum]),
         Request::Settled(object) => {
             // A chart has settled when the job that installs it has.
             let name = match object.kind.to_lowercase().split('.').next() {

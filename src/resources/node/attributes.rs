@@ -27,7 +27,7 @@ pub(in crate::resources) struct NodeAttributes {
     /// in the state, because a refresh and a destroy see no configuration.
     pub ssh: Option<SshSettings>,
     /// Where the release comes from, overriding the provider's `artifacts` field by field. A change
-    /// takes effect at the next install or upgrade.
+    /// takes effect at the next install or upgrade, except that turning `images` on acts at once.
     pub artifacts: Option<ArtifactSettings>,
     /// The public key that the host must show. Default: the one seen at first contact. Set it to
     /// the new key when the machine has been rebuilt.

@@ -168,7 +168,15 @@ impl<M: NodeModel> NodeResource<M> {
         let (before, after) = (Draft::of(prior), Draft::of(planned));
         // A write-only value is always there and never in the state; its version speaks for it.
         let acts = |name: &str| !PASSIVE.contains(&name) && !name.ends_with("_wo");
+        let wants_images = |model: &M| {
+            model
+                .node()
+                .artifacts
+                .as_ref()
+                .is_some_and(|a| a.images == Some(true))
+        };
         after.differences(&before).any(acts)
+            || wants_images(planned) && !wants_images(prior)
             || planned.node().may_be_elsewhere(prior.node())
             || planned.differs_on_host(prior, &context.private())
     }

@@ -15,6 +15,16 @@ use crate::plugin::{Context, Diagnostic, Draft, Key, Plan};
 use crate::resources::join::Join;
 use crate::yaml;
 
+/// The manifests that K3s rewrites at each start.
+const PACKAGED: [&str; 6] = [
+    "ccm",
+    "coredns",
+    "local-storage",
+    "rolebindings",
+    "runtimes",
+    "traefik",
+];
+
 fn manifest_problem(text: &str) -> Option<String> {
     let is_object = |document: &serde_json::Value| {
         document["apiVersion"].is_string() && document["kind"].is_string()
@@ -71,7 +81,13 @@ pub(super) fn validate(context: &Context, config: &Draft, distribution: &Distrib
         );
     }
     for (name, text) in config.given(Server::MANIFESTS).iter().flatten() {
-        if let Some(problem) = manifest_problem(text) {
+        let disabled = config
+            .given(Server::DISABLE)
+            .is_some_and(|names| names.contains(name));
+        let taken = (disabled || PACKAGED.contains(&name.text())).then(|| {
+            format!("K3s takes this name for a packaged or disabled component. Choose another, such as \"{name}-config\".")
+        });
+        if let Some(problem) = taken.or_else(|| manifest_problem(text)) {
             context.report(Diagnostic::invalid(
                 &Server::MANIFESTS.path().key(name.text()),
                 problem,

@@ -16,6 +16,11 @@ drain() {
     fail "$(printf '%s\n' "$output" | grep -i 'error' | sort -u | tail -n 10)"
 }
 
+applied() {
+  [ "$(kubectl get "addon/$1" -n kube-system -o 'jsonpath={.spec.checksum}' 2>/dev/null)" = "$2" ] ||
+    fail "not applied; see \`kubectl describe addon/$1 -n kube-system\`"
+}
+
 api_port() { sed -n 's|.*server: *"\{0,1\}https://.*:\([0-9]*\).*|\1|p' "$KUBECTL_AS" | head -n 1; }
 
 # The command looks for its server on the usual port, whatever the configuration says.
@@ -38,7 +43,13 @@ snapshot() {
 
 # The URL is only being tried, and the token that follows pins the CA, so no certificate is checked.
 ping_url() {
-  if has curl; then curl -fsSk --noproxy '*' -m 4 "$1/ping"; fi
+  if has curl; then
+    curl -fsSk --noproxy '*' -m 4 "$1/ping"
+  elif has nc; then
+    port=${1##*:}
+    host=$(printf '%s' "${1#https://}" | sed 's/:[0-9]*\/\{0,1\}$//' | tr -d '[]')
+    nc -z -w 4 "$host" "${port%/}" || fail "the port is closed"
+  fi
 }
 
 # `token rotate` takes both tokens as arguments, where any user could read them. This is the call

@@ -16,6 +16,8 @@ section init && echo "$INIT"
 show machine-id /etc/machine-id
 show cgroup-v2 /sys/fs/cgroup/cgroup.controllers
 show cgroup-v1 /proc/cgroups
+# OpenRC mounts them only once a service asks, so until then nothing can be said against them.
+if [ "$INIT" = openrc ] && ! grep -q ' cgroup2\{0,1\} ' /proc/mounts; then section cgroup-v2 && echo memory; fi
 section disk && { df -Pk "$DATA" || df -Pk /var/lib/rancher || df -Pk /var/lib; } 2>/dev/null
 section listening && cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep ' 0A '
 section addresses && ip -o addr show scope global 2>/dev/null
@@ -38,6 +40,7 @@ sed -n 's/.*"manifests":\[\([^]]*\)\].*/\1/p' "$MARKER" 2>/dev/null | tr -d '"' 
   done
 
 flag etcd "$DATA/server/db/etcd/member/wal"
+for file in "$DATA/agent/images/$NAME"-*images*; do flag images "$file"; done
 flag sqlite "$DATA/server/db/state.db"
 show server-ca "$DATA/server/tls/server-ca.crt"
 show agent-ca "$DATA/agent/server-ca.crt"

@@ -21,6 +21,8 @@ if [ "$found" != "$RELEASE" ]; then
   fail "The program is ${found:-not one that runs here}, and $RELEASE was asked for."
 fi
 mv -f "$bin/$NAME.part" "$bin/$NAME"
+# Under SELinux its label comes from its name, and the installer sets it only if it downloads.
+if has restorecon; then restorecon "$bin/$NAME" || true; fi
 
 if [ -n "$IMAGES" ] && [ -f "$IMAGES" ]; then
   mkdir -p "$DATA/agent/images"
@@ -36,12 +38,16 @@ for file in "/etc/default/$UNIT" "/etc/sysconfig/$UNIT"; do
   if grep -qsE "$flag_line" "$file"; then sed -i.previous -E "/$flag_line/d" "$file"; fi
 done
 
+# All that is left for the installer to download is the SELinux policy.
+if has rpm && rpm -q "$NAME-selinux" >/dev/null 2>&1; then SKIP_DOWNLOAD=true; fi
+use_proxy
 TMPDIR=$STAGING INSTALL_K3S_VERSION=$RELEASE INSTALL_K3S_BIN_DIR=$bin \
   INSTALL_K3S_SKIP_DOWNLOAD=$SKIP_DOWNLOAD INSTALL_K3S_SKIP_ENABLE=true INSTALL_K3S_SKIP_START=true \
   sh install.sh "$ROLE" >&2
 
-if [ -n "$kept" ]; then put "$environment" 600 "$kept
-"; fi
+# This also drops the download proxy, which the installer has copied there.
+put "$environment" 600 "$kept
+"
 if [ "$INIT" = systemd ]; then systemctl daemon-reload; fi
 cd /
 rm -rf "$STAGING"

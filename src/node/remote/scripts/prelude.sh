@@ -77,6 +77,7 @@ etcd_post() {
 
 # put PATH MODE CONTENT: a reader sees the old file or the new one, and nobody else sees either.
 put() {
+  [ ! -d "$1" ] || fail "$1 is a folder."
   mkdir -p "${1%/*}/"
   (umask 077 && printf '%s' "$3" >"$1.part")
   chmod "$2" "$1.part"
