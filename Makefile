@@ -16,7 +16,7 @@ lint: tools
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	$(TOOLS)/shellcheck $(SHELL_SCRIPTS)
-	CHECKPOINT_DISABLE=1 $(TOOLS)/terraform fmt -check -diff -recursive examples
+	CHECKPOINT_DISABLE=1 $(TOOLS)/terraform fmt -check -diff -recursive examples acceptance-tests
 	$(TOOLS)/ruff check
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/mypy

@@ -100,3 +100,35 @@ pub fn random_id() -> String {
     aws_lc_rs::rand::fill(&mut bytes).expect("the system has randomness");
     hex::encode(bytes)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::node::decide::changes::fingerprint;
+
+    const FORMAT_1: &str = include_str!("../../acceptance-tests/fixtures/format-1/marker.json");
+    const ITS_CONFIG: &str = include_str!("../../acceptance-tests/fixtures/format-1/config.yaml");
+
+    #[test]
+    fn format_1_opens_whole() {
+        let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
+        let rewritten = json(&Marker::parse(FORMAT_1).unwrap().to_json());
+        for (key, value) in json(FORMAT_1).as_object().unwrap() {
+            assert_eq!(&rewritten[key], value, "{key}");
+        }
+    }
+
+    /// Were the fingerprint to change, upgrading the provider would restart every node.
+    #[test]
+    fn format_1_still_matches_its_configuration() {
+        let settings = Flags::from_yaml(ITS_CONFIG).unwrap().settings();
+        let expected = fingerprint(Role::Server, &settings, None, None);
+        assert_eq!(Marker::parse(FORMAT_1).unwrap().running, Some(expected));
+    }
+
+    #[test]
+    fn a_later_format_is_refused() {
+        let error = Marker::parse(r#"{"version":2,"shape":"unknown"}"#).unwrap_err();
+        assert!(error.summary.contains("newer provider"));
+    }
+}
