@@ -99,3 +99,19 @@ impl MaxUnavailable {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_share_of_the_agents_rounds_down_to_at_least_one() {
+        let out_of = |text: &str, agents| text.parse::<MaxUnavailable>().unwrap().out_of(agents);
+        assert_eq!(out_of("25%", 11), 2);
+        assert_eq!(out_of("25%", 3), 1);
+        assert_eq!(out_of("4", 100), 4);
+        for text in ["0", "0%", "101%", "-1", "half"] {
+            assert!(text.parse::<MaxUnavailable>().is_err(), "{text}");
+        }
+    }
+}
