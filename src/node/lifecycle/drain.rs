@@ -8,7 +8,7 @@ use crate::node::distribution::Role;
 use crate::node::error::{Error, Result};
 use crate::node::facts::Facts;
 use crate::node::hosts::Request;
-use crate::node::marker::Marker;
+use crate::node::marker::{Marker, Phase};
 use crate::node::settings::{OnDrainTimeout, Span};
 
 impl Run<'_> {
@@ -16,24 +16,48 @@ impl Run<'_> {
         if self.node.role == Role::Agent && self.node.cluster.servers.is_empty() {
             return self.undrained("`join` lists no `servers` to drain it through.".into());
         }
-        let was_cordoned = facts.node().is_some_and(|node| node.cordoned);
-        marker.drained |= !was_cordoned;
-        self.mark(marker).await?;
-        let drained = self.drain(&marker.node_name, false).await;
-        if drained.is_err() {
-            self.uncordon_unless(was_cordoned, &marker.node_name).await;
-        }
-        drained
+        *marker = self.drain_on_record(facts, marker, false).await?;
+        Ok(())
     }
 
-    /// After a failure, which is the one to report.
-    pub async fn uncordon_unless(&self, was_cordoned: bool, name: &str) {
-        if !was_cordoned {
-            let _ = self.ask_once(Request::Uncordon(name)).await;
+    /// The marker notes the cordon first, so that a run which dies here leaves an uncordon owed.
+    /// Gives the marker as it then is.
+    pub async fn drain_on_record(
+        &self,
+        facts: &Facts,
+        marker: &Marker,
+        leaving: bool,
+    ) -> Result<Marker> {
+        let noted = Marker {
+            drained: marker.drained || !facts.node().is_some_and(|node| node.cordoned),
+            phase: if marker.phase == Phase::Done {
+                Phase::Changing
+            } else {
+                marker.phase
+            },
+            ..marker.clone()
+        };
+        self.mark(&noted).await?;
+        if let Err(error) = self.drain(&marker.node_name, leaving).await {
+            self.undo_drain(&noted, marker).await;
+            return Err(error);
+        }
+        Ok(noted)
+    }
+
+    /// After a failure, which is the one to report. If this fails too, the uncordon stays owed.
+    pub async fn undo_drain(&self, noted: &Marker, before: &Marker) {
+        if !noted.drained
+            || self
+                .ask_once(Request::Uncordon(&noted.node_name))
+                .await
+                .is_ok()
+        {
+            let _ = self.mark(before).await;
         }
     }
 
-    pub async fn drain(&self, name: &str, leaving: bool) -> Result<()> {
+    async fn drain(&self, name: &str, leaving: bool) -> Result<()> {
         let drain = self.node.drain;
         let began = Instant::now();
         self.log("about to drain the node");

@@ -12,7 +12,7 @@ use crate::node::error::{Error, Kind, Result};
 use crate::node::facts::{Activity, Datastore, Facts};
 use crate::node::hosts::{Request, Step};
 use crate::node::marker::{Marker, Phase};
-use crate::node::view::View;
+use crate::node::view::{KubeNode, View};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Motive {
@@ -113,12 +113,8 @@ impl Run<'_> {
                     .undrained(format!("{}\n\n{by_hand}", error.cause))
                     .map(|()| false)?,
             };
-        if in_cluster
-            && let Some(node) = facts.node()
-            && let Err(error) = self.drain(name, true).await
-        {
-            self.uncordon_unless(node.cordoned, name).await;
-            return Err(error);
+        if in_cluster && facts.node().is_some() {
+            self.drain_on_record(facts, marker, true).await?;
         }
         self.begin_leaving(marker).await?;
         if in_cluster {
@@ -129,35 +125,33 @@ impl Run<'_> {
     }
 
     async fn leave_as_server(&self, facts: &Facts, marker: &Marker, motive: Motive) -> Result<()> {
-        let name = &marker.node_name;
-        let leaving = async {
-            if facts.is_live_server() && facts.node().is_some() {
-                self.go_through_self(facts);
-                let has_company = |view: View| {
-                    view.nodes
-                        .iter()
-                        .any(|node| node.is_server && node.name != *name)
-                };
-                if self.view_once().await.is_ok_and(has_company) {
-                    self.drain(name, true).await?;
-                }
+        let mut drained = None;
+        if facts.is_live_server() && facts.node().is_some() {
+            self.go_through_self(facts);
+            let is_other_server = |node: &KubeNode| node.is_server && node.name != marker.node_name;
+            if self
+                .view_once()
+                .await
+                .is_ok_and(|view| view.nodes.iter().any(is_other_server))
+            {
+                drained = Some(self.drain_on_record(facts, marker, true).await?);
             }
-            let mut patience = self.patience();
-            loop {
-                let turn = patience.queue(self.roll.servers.lock()).await;
-                let attempt = Box::pin(self.leave_in_turn(marker, motive)).await?;
-                drop(turn);
-                match attempt {
-                    Attempt::Done => return Ok(()),
-                    Attempt::Blocked(obstacle) => patience.bear(obstacle).await?,
-                }
-            }
-        };
-        let left = leaving.await;
-        if let (Err(_), Some(node)) = (&left, facts.node()) {
-            self.uncordon_unless(node.cordoned, name).await;
         }
-        left
+        let mut patience = self.patience();
+        loop {
+            let turn = patience.queue(self.roll.servers.lock()).await;
+            let attempt = Box::pin(self.leave_in_turn(marker, motive)).await?;
+            drop(turn);
+            let Attempt::Blocked(obstacle) = attempt else {
+                return Ok(());
+            };
+            if let Err(obstacle) = patience.bear(obstacle).await {
+                if let Some(noted) = &drained {
+                    self.undo_drain(noted, marker).await;
+                }
+                return Err(obstacle);
+            }
+        }
     }
 
     async fn leave_in_turn(&self, marker: &Marker, motive: Motive) -> Result<Attempt> {

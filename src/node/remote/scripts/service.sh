@@ -10,9 +10,9 @@ enable_service() {
   elif [ -f "$RETIRED" ]; then
     rm -f "$RETIRED"
     systemctl daemon-reload
-    systemctl enable --quiet "$UNIT"
+    systemctl enable --quiet --no-reload "$UNIT"
   else
-    systemctl is-enabled --quiet "$UNIT" || systemctl enable --quiet "$UNIT"
+    systemctl is-enabled --quiet "$UNIT" || systemctl enable --quiet --no-reload "$UNIT"
   fi
 }
 
