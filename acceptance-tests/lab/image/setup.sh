@@ -21,6 +21,14 @@ for unit in \
   ln -sf /dev/null "/etc/systemd/system/$unit"
 done
 
+# Every install and uninstall reloads systemd, which runs each generator and reads each unit. These
+# are all for booting real hardware.
+rm -f /lib/systemd/system-generators/*
+(cd /lib/systemd/system && rm -rf initrd* systemd-boot-* systemd-pcr* systemd-repart* systemd-sysext* \
+  systemd-sysupdate* systemd-network* systemd-hibernate* systemd-suspend* systemd-hybrid* \
+  systemd-fsck* systemd-growfs* systemd-quota* systemd-rfkill* systemd-backlight* systemd-ask-* \
+  sysinit.target.wants/systemd-pcr* sysinit.target.wants/systemd-repart* ./*.wants/systemd-ask-*)
+
 # K3s brings its own containerd, so a bare host runs none.
 systemctl disable containerd.service
 mkdir -p /etc/systemd/system-preset
