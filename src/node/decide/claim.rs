@@ -200,6 +200,11 @@ fn loses_nothing(wishes: &Wishes, facts: &Facts) -> Result<()> {
     if facts.config.registries.is_some() && wishes.registries.is_none() {
         lines.push_str("\n  registries.yaml");
     }
+    // Another one would be rotated in, and lock out every node that is not adopted with it.
+    let tokens = wishes.token.as_ref().zip(facts.token.as_ref());
+    if tokens.is_some_and(|(wanted, live)| !wanted.same_password(live)) {
+        lines.push_str("\n  token: it has another; leave `token` out to keep that");
+    }
     if lines.is_empty() {
         return Ok(());
     }
