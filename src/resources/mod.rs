@@ -3,6 +3,8 @@
 mod artifacts;
 mod client;
 mod cloud_init;
+mod cluster;
+mod etcd_snapshot;
 mod join;
 mod kubeconfig_context;
 mod node;
@@ -23,6 +25,9 @@ fn catalog() -> Catalog<Session> {
         .resource("k3s_server", node::NodeResource::<node::Server>::of(&K3S))
         .resource("k3s_agent", node::NodeResource::<node::Agent>::of(&K3S))
         .resource("kubeconfig_context", kubeconfig_context::KubeconfigContext)
+        .resource("k3s_etcd_snapshot", etcd_snapshot::EtcdSnapshot::default())
+        .data_source("k3s_cluster", cluster::ClusterLookup(&K3S))
+        .ephemeral("k3s_cluster", cluster::ClusterLookup(&K3S))
         .data_source("k3s_release", release::ReleaseLookup)
         .function("cloud_init", cloud_init::function())
 }

@@ -28,6 +28,7 @@ use super::hosts::{Hosts, Site};
 use super::wishes::{Cluster, Node, Wishes};
 use crate::ssh::Target;
 use run::Run;
+pub use run::{LONGEST_LOOK, within};
 
 /// A renamed resource's create and destroy start together. If the create goes first, the node
 /// just changes hands, which is what the user wanted.

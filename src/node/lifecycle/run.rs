@@ -16,14 +16,14 @@ use crate::node::settings::Span;
 use crate::node::wishes::Node;
 use crate::ssh::Target;
 
-pub(super) const LONGEST_LOOK: Duration = Duration::from_secs(90);
+pub const LONGEST_LOOK: Duration = Duration::from_secs(90);
 pub(super) const PAUSE: Duration = Duration::from_secs(1);
 /// How long a host that was just there may stay away, as in a reboot by `node_prep`.
 const RECONNECT: Duration = Duration::from_secs(120);
 /// How long to wait for another resource's work. It may never start, so this cannot be long.
 const LONGEST_BLOCK: Duration = Duration::from_secs(120);
 
-pub(super) async fn within<T>(
+pub async fn within<T>(
     limit: Duration,
     action: &str,
     work: impl Future<Output = Result<T>>,

@@ -30,7 +30,7 @@ pub fn http_client(proxy: Option<&str>) -> reqwest::Result<reqwest::ClientBuilde
     })
 }
 
-pub(super) async fn file_digest(path: &Path) -> std::io::Result<String> {
+pub async fn file_digest(path: &Path) -> std::io::Result<String> {
     let mut file = tokio::fs::File::open(path).await?;
     let (mut hash, mut buffer) = (Context::new(&SHA256), vec![0; 1 << 20]);
     loop {

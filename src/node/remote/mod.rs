@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-pub use self::cache::{Cache, http_client};
+pub use self::cache::{Cache, file_digest, http_client};
 pub use self::observe::days_left;
 use self::script::{Script, Sections};
 use super::distribution::Role;

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub(super) use self::agent::Agent;
 use self::attributes::NodeAttributes;
 pub(super) use self::server::Server;
+pub(super) use self::server_outputs::api_url;
 use super::report::Report;
 use super::session::Session;
 use super::timeouts::Operation;
