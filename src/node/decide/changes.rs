@@ -163,6 +163,12 @@ pub fn changes(wishes: &Wishes, facts: &Facts, marker: &Marker, link: &Link) -> 
         ),
         (matches!(facts.api, Api::NoNode), "its Node is missing"),
         (
+            role == Role::Agent
+                && !facts.api_answers()
+                && live.get("server") != link.server.as_deref(),
+            "all the servers that it knew are gone",
+        ),
+        (
             facts
                 .certificate_days_left
                 .is_some_and(|days| days < RENEW_WITHIN_DAYS),

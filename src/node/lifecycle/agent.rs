@@ -52,7 +52,10 @@ impl Run<'_> {
         if let Some(server) = &server {
             marker.routed = changes::routed_networks(&server.config.flags);
         }
-        if start.changes.restart.is_none() || facts.service.activity != Activity::Active {
+        // One that an earlier roll left down is still part of it, and can stop it again.
+        let in_roll = facts.service.activity == Activity::Active
+            || facts.admitted && marker.running.is_none();
+        if start.changes.restart.is_none() || !in_roll {
             self.apply(start, marker).await?;
         } else {
             let _turn = self.roll.agent_turn(self.agents_at_once().await?).await;

@@ -164,7 +164,7 @@ impl NodeModel for Agent {
         )
     }
 
-    fn differs_on_host(&self, prior: &Self, _: &Memory) -> bool {
+    fn differs_on_host(&self, prior: &Self, memory: &Memory) -> bool {
         let identity = |join: &Join| {
             (
                 join.cluster.clone(),
@@ -173,6 +173,7 @@ impl NodeModel for Agent {
             )
         };
         identity(&self.join) != identity(&prior.join)
+            || memory.cut_off && self.join.url != prior.join.url
     }
 
     fn absorb(&mut self, facts: &Facts) {

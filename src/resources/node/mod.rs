@@ -81,6 +81,8 @@ pub(super) struct Memory {
     sets_node_ip: bool,
     fixed: Option<Flags>,
     on_sqlite: bool,
+    /// Whether the API did not answer it. A running agent learns of new servers only from old ones.
+    cut_off: bool,
 }
 
 impl Memory {
@@ -89,6 +91,7 @@ impl Memory {
             sets_node_ip: facts.config.flags.has("node-ip"),
             fixed: facts.fixed_settings(),
             on_sqlite: facts.datastore == Some(Datastore::Sqlite),
+            cut_off: !facts.api_answers(),
             ..context.private()
         });
     }

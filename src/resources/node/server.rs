@@ -108,7 +108,7 @@ impl Server {
         flags
     }
 
-    fn peers(&self) -> impl Iterator<Item = &Parsed<Address>> {
+    pub(super) fn peers(&self) -> impl Iterator<Item = &Parsed<Address>> {
         self.servers
             .iter()
             .flatten()
@@ -220,7 +220,12 @@ impl NodeModel for Server {
         if let Some(live) = &mut live {
             self.absorb_settings(live);
         }
+        let token = self.node.token.clone();
         self.node.absorb(facts, live, facts.token.clone());
+        // The rotation happened, although the update that asked for it may have failed.
+        if let Some(join) = self.join.as_mut().filter(|_| self.node.token != token) {
+            join.token_revision = Some(join.token_revision.unwrap_or(0) + 1);
+        }
     }
 
     fn publish(&mut self, session: &Session, distribution: &Distribution, facts: &Facts) {

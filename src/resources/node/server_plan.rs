@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Memory;
 use super::attributes::{NodeAttributes as Common, same_address};
 use super::planning::{
     keep_fixed, keep_upgrade_order, protected, validate_release, validate_secret,
@@ -124,8 +125,11 @@ pub(super) fn plan_destroy(server: &Server, context: &Context) {
     } else if *server.node.on_destroy == OnDestroy::Uninstall {
         context.report(Diagnostic::warning(
             format!("{host}: This plan uninstalls a server of the cluster {:?}", server.cluster.text()),
-            "Its copy of the cluster's data goes with it, as do its snapshots and local volumes. If \
-             no other server remains, the cluster is gone.",
+            match server.peers().next() {
+ None => "It is the only server, so the cluster and all its data go with it, snapshots included.",
+ Some(_) => "Its copy of the cluster's data goes with it, as do its snapshots and local \
+                    volumes. If no other server remains, the cluster is gone.",
+},
         ));
     }
 }
@@ -142,6 +146,19 @@ pub(super) fn plan(
         }
         if !plan.replaces() {
             refuse_the_impossible(context, plan, &prior, moves)?;
+            let grows = plan
+                .planned
+                .given(Server::SERVERS)
+                .is_some_and(|servers| servers.len() > 1);
+            if grows && context.private::<Memory>().on_sqlite {
+                context.report(Diagnostic::warning(
+                    format!(
+                        "{}: This server will move from SQLite to etcd",
+                        prior.node.host
+                    ),
+                    "That restarts it, and cannot be undone. Copy its server/db folder first.",
+                ));
+            }
             if moves && *prior.node.on_destroy == OnDestroy::Uninstall {
                 context.report(Diagnostic::warning(
                     format!("{}: This server may be moving to another machine", prior.node.host),
