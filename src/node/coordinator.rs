@@ -104,6 +104,7 @@ pub struct Roll {
     agents: OnceCell<Semaphore>,
     halted: Mutex<HashMap<String, String>>,
     names: Mutex<HashMap<String, (String, String)>>,
+    taken_names: Mutex<HashSet<String>>,
 }
 
 #[derive(Default)]
@@ -144,6 +145,15 @@ impl Roll {
         locked(&self.names)
             .get(name)
             .is_some_and(|(holder, _)| holder != owner)
+    }
+
+    /// Notes that from now on, a Node of this name is that of the resource which reserved it.
+    pub fn take_name(&self, name: &str) {
+        locked(&self.taken_names).insert(name.to_owned());
+    }
+
+    pub fn name_is_taken(&self, name: &str) -> bool {
+        locked(&self.taken_names).contains(name)
     }
 
     /// Gives the host of another resource that has already asked for this node name.

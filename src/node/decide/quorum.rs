@@ -70,6 +70,9 @@ pub fn exit(view: &View, name: &str) -> Result<Exit> {
     let (others, healthy) = others(view, name);
     if others == 0 && view.member(name).is_some() {
         Ok(Exit::Last)
+    } else if view.member(name).is_some_and(|member| member.learner) {
+        // It may be promoted at any moment, and its vote then be needed.
+        Ok(Exit::RemoveThenStop)
     } else if !is_voter(view, name) || healthy >= majority(others + 1) {
         Ok(Exit::StopThenRemove)
     } else if healthy >= majority(others) {

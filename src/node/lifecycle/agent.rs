@@ -122,39 +122,4 @@ impl Run<'_> {
              an address that this host can reach.",
         ))
     }
-
-    /// Gives the facts from before the change, which differ in nothing that matters.
-    pub async fn relink(&self) -> Result<Facts> {
-        let (facts, peers) = match self.node.role {
-            Role::Server => tokio::join!(self.observe(), self.survey()),
-            Role::Agent => (self.observe().await, Vec::new()),
-        };
-        let facts = facts?;
-        let mut flags = facts.config.flags.clone();
-        let url = match self.node.role {
-            Role::Server => link::fallback_server(&facts, &self.node.cluster, &peers),
-            Role::Agent => self
-                .node
-                .cluster
-                .url
-                .clone()
-                .filter(|url| flags.get("server") != Some(url)),
-        };
-        let plain = facts.config.in_unit.is_empty()
-            && !facts.config.has_drop_ins
-            && facts.config.unreadable.is_none();
-        if url.is_some() && plain && facts.owner() == Some(&self.node.owner) {
-            flags.set("server", url);
-            flags.take("cluster-init");
-            if !flags.has("token") {
-                flags.set("token", facts.token.as_ref().map(|token| token.expose()));
-            }
-            self.execute(Step::Configure {
-                flags: &flags,
-                registries: facts.config.registries.as_ref(),
-            })
-            .await?;
-        }
-        Ok(facts)
-    }
 }

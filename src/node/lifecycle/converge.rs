@@ -41,7 +41,11 @@ impl Run<'_> {
                 .unwrap_or_else(|| facts.machine.hostname.to_lowercase()),
         };
         // What the state knew is not on this machine, so it has to leave from wherever it is.
-        let moved = visit == Visit::Update && own.is_none_or(|marker| marker.successor);
+        let moved = visit == Visit::Update
+            && match own {
+                Some(own) if !own.successor => self.still_has_install(former.as_ref(), own).await,
+                _ => true,
+            };
         let left_behind = former.clone().filter(|_| moved);
 
         if own.is_none() {
@@ -120,6 +124,9 @@ impl Run<'_> {
                 "The resource on {other} would name its Node {name} too. If they are one machine, \
                  remove one resource; if they only share a hostname, set `node_name`."
             ));
+        }
+        if !entering {
+            self.roll.take_name(name);
         }
         let server = match self.node.role {
             Role::Server if claim == Claim::Own && !entering => None,

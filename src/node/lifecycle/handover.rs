@@ -13,7 +13,7 @@ use crate::node::error::{Error, Result};
 use crate::node::facts::Facts;
 use crate::node::marker::{Marker, Phase};
 use crate::node::settings::OnDestroy;
-use crate::node::wishes::Node;
+use crate::node::wishes::{Cluster, Node};
 
 /// A lone server that is only rebooting must not be taken for gone, since its data goes with it.
 const WAIT_FOR_LONE_SERVER: Duration = Duration::from_secs(60);
@@ -29,6 +29,20 @@ pub(super) struct Handover {
 }
 
 impl Run<'_> {
+    /// An old machine that was taken for gone may be back before the state has learnt of the move.
+    /// Were it only this machine at another address, it would show the same marker.
+    pub async fn still_has_install(&self, old: Option<&Node>, here: &Marker) -> bool {
+        let Some(old) =
+            old.filter(|old| machine_key(&old.target) != machine_key(&self.node.target))
+        else {
+            return false;
+        };
+        let there = Run::new(self.life, old.clone()).observe().await.ok();
+        there
+            .and_then(|facts| facts.marker)
+            .is_some_and(|m| m.owner == here.owner && m.host != here.host && !m.successor)
+    }
+
     /// An old machine that is gone is cleared away at once: its dead member would block the join.
     pub async fn begin_handover(&mut self, mut old: Node, name: &str) -> Result<Handover> {
         let is_server = old.role == Role::Server;
@@ -61,7 +75,19 @@ impl Run<'_> {
                 .cure("First apply deletion_protection = false."));
         }
         if alone && there.as_ref().is_some_and(holds_data) {
-            return Err(would_lose_the_cluster(&old.target.address.to_string()));
+            // Others may have joined although its own update, which would have listed them, failed.
+            let grown = Cluster {
+                servers: self.node.cluster.servers.clone(),
+                ..old.cluster.clone()
+            };
+            if self
+                .life
+                .live_server(old.distribution, &grown)
+                .await
+                .is_err()
+            {
+                return Err(would_lose_the_cluster(&old.target.address.to_string()));
+            }
         }
         if is_server {
             // All the servers may be moving at once, so each side must know of the other's.
@@ -81,6 +107,11 @@ impl Run<'_> {
                 servers.sort_by_key(machine_key);
                 servers.dedup_by_key(|target| machine_key(target));
             }
+        } else {
+            // The servers that the state names may all have been replaced by now.
+            old.cluster
+                .servers
+                .extend(self.node.cluster.servers.clone());
         }
         let Some(there) = there else {
             let run = Run::new(self.life, old);

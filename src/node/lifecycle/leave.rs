@@ -14,6 +14,8 @@ use crate::node::hosts::{Request, Step};
 use crate::node::marker::{Marker, Phase};
 use crate::node::view::{KubeNode, View};
 
+const NO_WITNESS: &str = "No server is there to confirm that it is dead.";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Motive {
     Destroy,
@@ -275,13 +277,17 @@ impl Run<'_> {
         let Some(name) = &self.node.name else {
             return give_up("Its Node's name is not known.");
         };
-        if self
-            .roll
-            .name_is_reserved_by_another(name, &self.node.owner)
-        {
-            return Ok(());
-        }
+        let is_inherited = || {
+            self.roll
+                .name_is_reserved_by_another(name, &self.node.owner)
+        };
         match self.server().await {
+            // A cluster without a quorum may need this very host back, so the state must keep it.
+            Err(error) if error.kind != Kind::ClusterGone && self.node.role == Role::Server => {
+                return give_up(NO_WITNESS);
+            }
+            Ok(_) if absence.is_some() && !self.roll.name_is_taken(name) => {}
+            _ if is_inherited() => return Ok(()),
             Ok(_) => {}
             Err(error) if error.kind == Kind::ClusterGone && motive == Motive::Replace => {
                 if self.node.role == Role::Server {
@@ -293,7 +299,7 @@ impl Run<'_> {
                 }
                 return Ok(());
             }
-            Err(_) => return give_up("No server is there to confirm that it is dead."),
+            Err(_) => return give_up(NO_WITNESS),
         }
         let pulse = self
             .watch(
@@ -306,10 +312,8 @@ impl Run<'_> {
             Role::Server => Some(self.roll.servers.lock().await),
             Role::Agent => None,
         };
-        if self
-            .roll
-            .name_is_reserved_by_another(name, &self.node.owner)
-        {
+        // The heir clears away only a dead Node, so a live one must not be forgotten.
+        if is_inherited() && (pulse != Pulse::Alive || self.roll.name_is_taken(name)) {
             return Ok(());
         }
         let view = self.view().await?;

@@ -11,6 +11,7 @@ mod finish;
 mod handover;
 mod leave;
 mod name;
+mod relink;
 mod restart;
 mod run;
 mod server;

@@ -103,6 +103,8 @@ impl Run<'_> {
             }
             self.ask(Request::RemoveMember(member)).await?;
         }
-        self.ask(Request::DeleteNode(name)).await.map(drop)
+        self.ask(Request::DeleteNode(name)).await?;
+        self.roll.take_name(name);
+        Ok(())
     }
 }

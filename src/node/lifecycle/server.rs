@@ -80,7 +80,10 @@ impl Run<'_> {
         }
         match founding::entry(wishes, &peers)? {
             Entry::Wait(obstacle) => Ok(Attempt::Blocked(obstacle)),
-            Entry::Join(server) => self.join(wishes, marker, &facts, *server).await,
+            Entry::Join(server) => {
+                self.relink_founder(wishes, &facts, &peers).await;
+                self.join(wishes, marker, &facts, *server).await
+            }
             Entry::Found => self.found(wishes, marker, &facts, turn).await,
         }
     }
@@ -206,6 +209,10 @@ impl Run<'_> {
                     }
                 }
                 Err(obstacle) if facts.is_live_server() => return Ok(Attempt::Blocked(obstacle)),
+                // Waiting for a dead peer takes long enough for the quorum to have come back.
+                Err(obstacle) if self.observe_again().await?.is_live_server() => {
+                    return Ok(Attempt::Blocked(obstacle));
+                }
                 Err(_) => {}
             }
             if facts.is_live_server()
