@@ -14,5 +14,7 @@ pub mod lifecycle;
 pub mod marker;
 pub mod remote;
 pub mod settings;
+#[cfg(test)]
+mod simulation;
 pub mod view;
 pub mod wishes;
