@@ -1,16 +1,19 @@
 TOOLS := $(CURDIR)/.tools/bin
-WORKERS ?= 2
+WORKERS ?= 3
 PYTEST_ARGS ?=
 
 SHELL_SCRIPTS = .ci/run $(shell find scripts src acceptance-tests -name '*.sh')
 
-.PHONY: build tools lint test demo
+.PHONY: build tools image lint test demo
 
 build:
 	cargo build --locked
 
 tools:
 	@scripts/tools.sh
+
+image: tools
+	PYTHONPATH=acceptance-tests/lab $(TOOLS)/python -c 'import testlab.image; testlab.image.host_image()'
 
 lint: tools
 	cargo fmt --all --check
