@@ -47,3 +47,6 @@ expose kubernetes-1.34.3 kubectl
 
 environment clis terraform=1.15.5 opentofu=1.11.5 shellcheck=0.11.0
 expose clis terraform tofu shellcheck
+
+# Offered to the CLIs by acceptance-tests/harness/provider.py.
+environment providers terraform-provider-kubernetes=3.1.0

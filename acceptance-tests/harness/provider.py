@@ -6,13 +6,14 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from testlab.paths import exclusive, provider_binary
+from testlab.paths import exclusive, provider_binary, tool
 
 from .hcl import hcl
 
 NAME = "terraform-provider-k3s"
 SOURCE = "terraform.local/local/k3s"
 VERSION = "0.1.0"
+KUBERNETES = "registry.terraform.io/hashicorp/kubernetes"
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,19 @@ def stage_provider(folder: Path) -> Provider:
 
 
 def _write_mirror(mirror: Path, provider: Provider) -> None:
-    machine = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
-    package = mirror / SOURCE / VERSION / f"linux_{machine}"
-    package.mkdir(parents=True)
-    # The CLIs checksum the package on every command, so it holds a launcher and not the binary.
-    launcher = package / f"{NAME}_v{VERSION}"
-    launcher.write_text(f'#!/bin/sh\nexec {shlex.quote(str(provider.binary))} "$@"\n')
-    launcher.chmod(0o755)
+    _offer(mirror, SOURCE, VERSION, provider.binary)
+    for binary in tool(f"envs/providers/plugins/{KUBERNETES}").glob("*/*/terraform-provider-*"):
+        _offer(mirror, KUBERNETES, binary.parent.parent.name, binary)
     provider.cli_config.write_text(
         f"provider_installation {{\n  filesystem_mirror {{\n    path = {hcl(mirror)}\n  }}\n}}\n"
     )
+
+
+def _offer(mirror: Path, source: str, version: str, binary: Path) -> None:
+    machine = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
+    package = mirror / source / version / f"linux_{machine}"
+    package.mkdir(parents=True)
+    # The CLIs checksum the package on every command, so it holds a launcher and not the binary.
+    launcher = package / f"terraform-provider-{source.rpartition('/')[2]}_v{version}"
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.quote(str(binary))} "$@"\n')
+    launcher.chmod(0o755)
