@@ -109,14 +109,19 @@ def test_two_names_for_one_machine_fail_at_apply(workspace, lab, light_host):
 
 
 @tofu_only
-def test_an_unreachable_host_is_kept_until_it_is_forgotten(workspace, lab, light_host):
+def test_an_unreachable_host_is_kept_until_it_is_forgotten(workspace, lab, new_hosts):
+    light_host, blank = new_hosts(2, light=True)
     cluster = Cluster(workspace, lab, [light_host])
-    workspace.use_lab(lab, ssh={"connect_timeout": "2s"})
+    workspace.use_lab(lab, ssh={"connect_timeout": "8s"})
     cluster.apply()
 
     light_host.pause()
     plan = cluster.plan()
     assert plan.empty and f"{light_host.address}: Cannot reach" in plan.warning_text
+    cluster.addresses = {"a": blank.address}
+    assert "would found an empty cluster" in cluster.failing_apply().error_text
+    assert leftovers(blank) == []
+    cluster.addresses = {}
     light_host.unpause()
 
     light_host.reimage()

@@ -78,3 +78,8 @@ pub fn has_namesake(view: &View, facts: &Facts) -> bool {
         elsewhere && node.health != Health::Dead
     })
 }
+
+pub fn protected(cause: String) -> Error {
+    Error::new("The server is protected from deletion", cause)
+        .cure("First apply deletion_protection = false.")
+}

@@ -2,21 +2,16 @@
 //!
 //! The state keeps naming the old machine until it has left, so that it is never forgotten.
 
-use std::time::Duration;
-
 use super::leave::Motive;
 use super::run::Run;
 use crate::node::coordinator::machine_key;
-use crate::node::decide::leaving::would_lose_the_cluster;
+use crate::node::decide::leaving::{protected, would_lose_the_cluster};
 use crate::node::distribution::Role;
-use crate::node::error::{Error, Result};
+use crate::node::error::Result;
 use crate::node::facts::Facts;
 use crate::node::marker::{Marker, Phase};
 use crate::node::settings::OnDestroy;
 use crate::node::wishes::{Cluster, Node};
-
-/// A lone server that is only rebooting must not be taken for gone, since its data goes with it.
-const WAIT_FOR_LONE_SERVER: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) struct Handover {
@@ -47,12 +42,7 @@ impl Run<'_> {
     pub async fn begin_handover(&mut self, mut old: Node, name: &str) -> Result<Handover> {
         let is_server = old.role == Role::Server;
         let alone = is_server && old.cluster.servers.is_empty();
-        let patience = if alone {
-            WAIT_FOR_LONE_SERVER.min(old.timeout)
-        } else {
-            Duration::ZERO
-        };
-        let there = Run::new(self.life, old.clone()).look(patience).await.ok();
+        let there = Run::new(self.life, old.clone()).observe().await.ok();
         let there = there.filter(|facts| {
             facts
                 .marker
@@ -71,8 +61,7 @@ impl Run<'_> {
                 "This is another machine than {}, which would be uninstalled. Nothing was changed.",
                 old.target.address
             );
-            return Err(Error::new("The server is protected from deletion", cause)
-                .cure("First apply deletion_protection = false."));
+            return Err(protected(cause));
         }
         if alone && there.as_ref().is_some_and(holds_data) {
             // Others may have joined although its own update, which would have listed them, failed.

@@ -4,7 +4,7 @@ use super::control::serving;
 use super::name::{Pulse, UNTIL_DECLARED_DEAD};
 use super::run::{Attempt, Run};
 use crate::node::decide::leaving::{
-    cannot_confirm, has_namesake, silent_servers, would_lose_the_cluster,
+    cannot_confirm, has_namesake, protected, silent_servers, would_lose_the_cluster,
 };
 use crate::node::decide::quorum::{self, Exit};
 use crate::node::distribution::Role;
@@ -291,7 +291,20 @@ impl Run<'_> {
             Ok(_) => {}
             Err(error) if error.kind == Kind::ClusterGone && motive == Motive::Replace => {
                 if self.node.role == Role::Server {
-                    let cause = format!("{} held its only copy, and is out of reach.", self.host());
+                    let cause = format!(
+                        "{} held the cluster's only copy, and no longer offers it.",
+                        self.host()
+                    );
+                    if self.node.protected {
+                        return Err(protected(cause));
+                    }
+                    // It may only be rebooting, unlike a machine that is blank or has another key.
+                    if absence
+                        .as_ref()
+                        .is_some_and(|error| error.kind == Kind::Unreachable)
+                    {
+                        give_up("Its successor would found an empty cluster.")?;
+                    }
                     self.warn(Error::new(
                         "The cluster starts anew, without its data",
                         cause,

@@ -79,7 +79,7 @@ impl<'a> Run<'a> {
         tracing::info!(host = %self.node.target.address, "{message}");
     }
 
-    pub async fn look(&self, patience: Duration) -> Result<Facts> {
+    async fn look(&self, patience: Duration) -> Result<Facts> {
         self.life
             .look_at(self.node.distribution, &self.node.target, patience)
             .await

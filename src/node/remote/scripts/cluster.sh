@@ -61,8 +61,10 @@ rotate_token() {
 }
 
 restore() {
+  [ "$(head -c 2 "$STAGING/snapshot")" != PK ] || fail "The snapshot is compressed. Unzip it first."
   rm -f "$DATA/server/db/reset-flag"
-  "$PROGRAM" server --cluster-reset --cluster-reset-restore-path="$STAGING/snapshot" >&2 || {
+  # With S3 configured, the path would be taken for the name of an object there.
+  "$PROGRAM" server --etcd-s3=false --cluster-reset --cluster-reset-restore-path="$STAGING/snapshot" >&2 || {
     rm -rf "$DATA/server/db" "$DATA/server/tls" "$DATA/server/cred" "$DATA/server/token"
     fail "A snapshot opens only with the token that its cluster had when it was taken."
   }
