@@ -1,0 +1,187 @@
+"""Drift shows on the attribute concerned, and is repaired in place. The tests share one cluster."""
+
+import json
+
+import pytest
+import yaml
+
+from harness import Cluster, terraform_only, wait_until
+
+pytestmark = terraform_only
+
+A = 'k3s_server.this["a"]'
+W = 'k3s_agent.this["w"]'
+CONFIG = "/etc/rancher/k3s/config.yaml"
+MANIFEST = "{apiVersion: v1, kind: ConfigMap, metadata: {name: hello}}\n"
+REGISTRIES = "mirrors: {docker.io: {endpoint: ['https://one.example.test']}}\n"
+
+
+@pytest.fixture(scope="module")
+def cluster(new_module_workspace, new_module_hosts, lab, cli):
+    server, agent = new_module_hosts(2, light=True)
+    cluster = Cluster(new_module_workspace(cli), lab, [server], [agent])
+    cluster.release = lab.releases[1]
+    cluster.server = {"disable": ["traefik"], "manifests": {"hello": MANIFEST}}
+    cluster.agent = {
+        "labels": {"tier": "batch", "node-role.kubernetes.io/worker": "true"},
+        "taints": ["batch=yes:NoSchedule"],
+        "config": "kubelet-arg: [max-pods=50]  # as the user wrote it\n",
+        "registries": REGISTRIES,
+    }
+    cluster.extra = """
+        resource "kubeconfig_context" "lab" {
+          provider = k3s
+          name     = "lab"
+          join     = local.join
+        }
+    """
+    cluster.apply()
+    cluster.plant()
+    return cluster
+
+
+def differences(plan, address):
+    """The attributes that the plan would change, as the refresh found them."""
+    change = plan.change(address)
+    return {key: old for key, old in change["before"].items() if change["after"].get(key) != old}
+
+
+def test_a_refresh_is_one_login_and_one_command_for_each_host(cluster):
+    agent = cluster.agents["w"]
+    logins, commands = agent.ssh_logins(), agent.ssh_commands()
+    assert cluster.plan().empty
+    assert (agent.ssh_logins() - logins, agent.ssh_commands() - commands) == (1, 1)
+
+
+def test_labels_taints_and_manifests_are_mended_without_a_restart(cluster):
+    name, started = cluster.agents["w"].hostname, cluster.starts()
+    cluster.kubectl("label", "node", name, "--overwrite", "tier=web", "theirs=yes")
+    cluster.kubectl("taint", "node", name, "batch-", "theirs:NoSchedule")
+    cluster.servers["a"].write("/var/lib/rancher/k3s/server/manifests/hello.yaml", "# gone\n")
+
+    plan = cluster.plan()
+    found = {"labels": cluster.agent["labels"] | {"tier": "web"}, "taints": []}
+    assert differences(plan, W) == found
+    assert differences(plan, A) == {"manifests": {"hello": "# gone\n"}}
+
+    del cluster.agent["labels"]["node-role.kubernetes.io/worker"]
+    cluster.apply()
+    node = cluster.nodes()[name]
+    assert node["metadata"]["labels"].items() >= {"tier": "batch", "theirs": "yes"}.items()
+    assert "node-role.kubernetes.io/worker" not in node["metadata"]["labels"]
+    assert sorted(taint["key"] for taint in node["spec"]["taints"]) == ["batch", "theirs"]
+    assert cluster.starts() == started
+
+
+def test_edited_files_are_put_back(cluster):
+    server, agent = cluster.hosts
+    edited = yaml.safe_load(server.read(CONFIG)) | {"cluster-cidr": "10.9.0.0/16", "disable": []}
+    server.write(CONFIG, yaml.safe_dump(edited))
+    agent.write(f"{CONFIG}.d/mine.yaml", "kubelet-arg+: [v=4]\n")
+    agent.write("/etc/rancher/k3s/registries.yaml", "mirrors: {}\n")
+
+    plan = cluster.plan()
+    status = {"status": "files changed"}
+    assert differences(plan, A) == status | {"cluster_cidr": "10.9.0.0/16", "disable": None}
+    assert differences(plan, W) == status | {
+        "config": "kubelet-arg:\n- max-pods=50\n- v=4\n",
+        "registries": "mirrors: {}\n",
+    }
+    cluster.apply()
+    assert yaml.safe_load(server.read(CONFIG))["disable"] == ["traefik"]
+    assert agent.read("/etc/rancher/k3s/registries.yaml") == REGISTRIES
+    assert agent.exists(f"{CONFIG}.d/mine.yaml.previous")
+    cluster.assert_whole()
+
+
+def test_a_service_that_is_off_or_a_node_that_is_gone(cluster):
+    server, agent = cluster.hosts
+    started = cluster.starts()
+    server.run("systemctl disable k3s")
+    agent.run("systemctl stop k3s-agent")
+    plan = cluster.plan()
+    assert differences(plan, A) == {"status": "disabled"}
+    assert differences(plan, W) == {"status": "stopped"}
+    cluster.apply()
+    assert server.succeeds("systemctl is-enabled k3s") and cluster.starts()["a"] == started["a"]
+
+    cluster.kubectl("delete", "node", agent.hostname)
+    assert differences(cluster.plan(), W) == {"status": "not registered"}
+    cluster.apply()
+    cluster.assert_whole()
+
+
+def test_another_running_release_shows_as_release(cluster, lab):
+    agent, older = cluster.agents["w"], lab.releases[0]
+    agent.run(f"""
+        curl -fsS -o /run/k3s.old {lab.base_url}/{older.replace("+", "%2B")}/k3s
+        install /run/k3s.old /usr/local/bin/k3s && systemctl restart k3s-agent
+    """)
+    wait_until(lambda: older in json.dumps(cluster.nodes()[agent.hostname]), "the older release")
+    assert differences(cluster.plan(), W) == {"release": older}
+    cluster.apply()
+    cluster.assert_whole()
+
+
+def test_a_node_that_was_uninstalled_by_hand_is_created_again(cluster):
+    agent = cluster.agents["w"]
+    agent.run("k3s-agent-uninstall.sh && rm -r /etc/rancher/node")
+    assert cluster.apply().actions == {W: "create"}
+    cluster.assert_whole()
+
+
+def test_expiring_certificates_warn_and_are_then_renewed(cluster):
+    server, workspace = cluster.servers["a"], cluster.workspace
+
+    def issue_for(days):
+        server.run(f"""
+            echo CATTLE_NEW_SIGNED_CERT_EXPIRATION_DAYS={days} >/etc/default/k3s
+            systemctl stop k3s && k3s certificate rotate && systemctl start k3s
+            rm /etc/default/k3s
+        """)
+
+    def stored():
+        user = workspace.kubectl("config", "view", "--raw", "-o=jsonpath={.users[0].user}")
+        return workspace.state()[A]["client"]["client_certificate"], user
+
+    issue_for(60)
+    plan = cluster.plan()
+    assert "59 days left" in plan.warning_text and A not in plan.actions
+
+    issue_for(20)
+    assert differences(cluster.plan(), A) == {"status": "certificates expiring"}
+    before = stored()
+    cluster.apply()
+    after = stored()
+    workspace.apply()
+    assert stored()[0] != before[0] and after[1] != before[1]
+    assert server.succeeds(
+        "openssl x509 -checkend 9000000 -in /var/lib/rancher/k3s/server/tls/client-admin.crt"
+    )
+    assert workspace.kubectl("get", "--raw=/readyz") == "ok"
+    cluster.assert_whole()
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        ({"release": "v1.33.4+k3s1"}, "downgrade"),
+        ({"release": "v1.36.0+k3s1"}, "skips a minor"),
+        ({"cluster_cidr": "10.9.0.0/16"}, "cannot change on a live cluster"),
+        ({"flannel_backend": "host-gw"}, "cannot change on a live cluster"),
+        ({"config": "cluster-domain: other"}, "cannot change on a live cluster"),
+        ({"datastore_endpoint": "http://127.0.0.1:1"}, "cannot change on a live cluster"),
+        ({"node_ip": "10.77.255.1"}, "etcd member"),
+    ],
+)
+def test_what_a_live_cluster_cannot_do_is_a_plan_error(cluster, monkeypatch, change, complaint):
+    (attribute,) = change
+    if attribute == "release":
+        monkeypatch.setattr(cluster, "release", change["release"])
+    else:
+        monkeypatch.setattr(cluster, "server", cluster.server | change)
+    (error,) = cluster.failing_plan().errors
+    assert error.summary == f"Invalid {attribute}" and complaint in error.detail
+
+    monkeypatch.setattr(cluster, "name", "rebuilt")
+    assert cluster.plan().actions[A] == "replace"

@@ -1,0 +1,120 @@
+"""Addresses change, nodes are replaced and drained, and the cluster is rebuilt."""
+
+import json
+
+from harness import Cluster, leftovers, terraform_only, tofu_only, wait_until
+
+A = 'k3s_server.this["a"]'
+W = 'k3s_agent.this["w"]'
+GUARDED = """
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: guarded, namespace: default}
+spec:
+  selector: {matchLabels: {app: guarded}}
+  template:
+    metadata: {labels: {app: guarded}}
+    spec:
+      nodeSelector: {role: worker}
+      terminationGracePeriodSeconds: 1
+      containers: [{name: main, image: "localhost/busybox:1", imagePullPolicy: Never}]
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: guarded, namespace: default}
+spec: {minAvailable: 1, selector: {matchLabels: {app: guarded}}}
+"""
+
+
+@terraform_only
+def test_addresses_change_and_the_cluster_is_rebuilt(workspace, lab, new_hosts):
+    server, agent, blank = new_hosts(3, light=True)
+    cluster = Cluster(workspace, lab, [server], [agent])
+    aliases = "".join(f"Host {h.hostname}\n  HostName {h.address}\n" for h in (server, agent))
+    config = workspace.write(f"{aliases}Host *\n{lab.ssh_config.read_text()}", "ssh_config")
+    workspace.use_lab(lab, ssh={"config_file": config})
+    cluster.apply()
+    cluster.plant()
+    started = cluster.starts()
+
+    # The same machines under other addresses, and another user.
+    cluster.addresses = {"a": f"root@{server.hostname}", "w": agent.hostname}
+    assert set(cluster.apply().actions.values()) == {"update"}
+    assert cluster.starts() == started
+
+    cluster.addresses["a"] = blank.address
+    assert "would delete the cluster's data" in cluster.failing_apply().error_text
+    assert leftovers(blank) == []
+    cluster.addresses["a"] = f"root@{server.hostname}"
+
+    cluster.extra = f"""
+        resource "k3s_agent" "eager" {{
+          host = "{blank.address}"
+          join = local.join
+          lifecycle {{ create_before_destroy = true }}
+        }}
+    """
+    cluster.apply()
+    assert cluster.apply("-replace=k3s_agent.eager").actions == {"k3s_agent.eager": "replace"}
+    assert blank.succeeds("systemctl is-active k3s-agent") and blank.hostname in cluster.nodes()
+
+    cluster.extra = ""
+    cluster.apply()
+    cluster.agents["w"] = blank
+    del cluster.addresses["w"]
+    assert cluster.apply().actions == {W: "update"}
+    assert leftovers(agent) == []
+    cluster.assert_whole()
+
+    authority = workspace.state()[A]["join"]["ca_hash"]
+    cluster.name = "rebuilt"
+    cluster.server = {"cluster_cidr": "10.9.0.0/16"}
+    assert cluster.apply().actions == {A: "replace", W: "update"}
+    assert workspace.state()[W]["join"]["ca_hash"] != authority
+    cluster.plant()
+    cluster.assert_whole()
+
+
+@tofu_only
+def test_a_budget_holds_a_drain_but_not_a_full_destroy(workspace, lab, new_hosts):
+    server, agent = new_hosts(2)
+    cluster = Cluster(workspace, lab, [server], [agent])
+    cluster.server = {"flannel_backend": "host-gw", "manifests": {"guarded": GUARDED}}
+    cluster.agent = {
+        "labels": {"role": "worker"},
+        "drain_timeout": "6s",
+        "on_drain_timeout": "fail",
+    }
+    cluster.apply()
+    cluster.plant()
+    cluster.kubectl("wait", "--for=condition=Available", "deployment/guarded", "--timeout=100s")
+
+    def pods():
+        listing = json.loads(cluster.kubectl("get", "pods", "-o", "json"))["items"]
+        return [(pod["metadata"]["uid"], pod["status"]["phase"]) for pod in listing]
+
+    before = pods()
+    del cluster.agents["w"]
+    failure = cluster.failing_apply().error_text
+    assert "not drained" in failure and "disruption budget" in failure
+    cluster.agents["w"] = agent
+    assert pods() == before
+    cluster.assert_whole()
+
+    cluster.agent["on_drain_timeout"] = "continue"
+    cluster.apply()
+    volumes = ["/var/lib/rancher/k3s/storage/a disk", "/var/lib/kubelet/elsewhere"]
+    agent.run("mkdir /srv/disk && echo precious >/srv/disk/file")
+    for volume in volumes:
+        agent.run(f"mkdir -p '{volume}' && mount --bind /srv/disk '{volume}'")
+    for host in cluster.hosts:
+        wait_until(
+            lambda h=host: h.run("ip route show root 10.42.0.0/16 | grep via || true"), "routes"
+        )
+
+    warnings = workspace.destroy().warning_text
+    assert "not drained" in warnings and all(volume in warnings for volume in volumes)
+    assert agent.read("/srv/disk/file") == "precious\n"
+    assert not agent.exists("/var/lib/rancher/k3s/agent")
+    assert [host.run("ip route show root 10.42.0.0/16") for host in (server, agent)] == ["", ""]
+    assert leftovers(server) == []
