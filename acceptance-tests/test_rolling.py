@@ -62,9 +62,10 @@ def writing_client(cluster):
 
 
 def outage(host, unit):
-    """From its service's last stop until it was active again, by the clock that all hosts share."""
+    """From its service's last start until it was active, by the clock that all hosts share."""
     show = f"systemctl show {unit} --value -p"
-    return tuple(int(host.run(f"{show} Active{e}TimestampMonotonic")) for e in ("Exit", "Enter"))
+    events = ("InactiveExit", "ActiveEnter")
+    return tuple(int(host.run(f"{show} {event}TimestampMonotonic")) for event in events)
 
 
 def test_an_upgrade_takes_a_snapshot_then_one_node_at_a_time(cluster, lab):

@@ -171,9 +171,6 @@ pub(super) fn request(distribution: &Distribution, request: Request<'_>) -> Scri
             "snapshot",
             [name, &keep.map(|n| n.to_string()).unwrap_or_default()],
         ),
-        // A copy in S3 is a backup, and outlives the resource.
-        Request::DeleteSnapshot(name) => {
-            script.call("etcd_snapshot delete --etcd-s3=false", [name])
-        }
+        Request::DeleteSnapshot(name) => script.call("etcd_snapshot delete", [name]),
     }
 }
