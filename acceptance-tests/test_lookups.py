@@ -22,7 +22,7 @@ def test_cloud_init_adds_node_prep_and_keeps_the_rest(workspace):
     workspace.write("""
         output "merged" { value = provider::k3s::cloud_init(var.existing, var.prep) }
         output "fresh" { value = provider::k3s::cloud_init(null, { runcmd = ["true"] }) }
-        output "same" { value = provider::k3s::cloud_init(var.existing, null) }
+        output "same" { value = provider::k3s::cloud_init(var.existing, {}) }
     """)
     workspace.apply()
     merged = workspace.output("merged")
