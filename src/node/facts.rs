@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use super::distribution::{API_PORT, Role, https_url};
-use super::marker::Marker;
+use super::marker::{Marker, Phase};
 use super::settings::{Flags, IpAddresses, Release, Token};
 use super::view::KubeNode;
 use crate::kubeconfig::Credentials;
@@ -122,6 +122,12 @@ impl Facts {
 
     pub fn owner(&self) -> Option<&str> {
         self.marker.as_ref().map(|marker| marker.owner.as_str())
+    }
+
+    pub fn is_leaving(&self) -> bool {
+        self.marker
+            .as_ref()
+            .is_some_and(|marker| marker.phase == Phase::Leaving)
     }
 
     pub fn node(&self) -> Option<&KubeNode> {

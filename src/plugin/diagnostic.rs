@@ -89,8 +89,4 @@ impl Diagnostic {
         let severity = Severity::Warning;
         Self { severity, ..self }
     }
-
-    pub fn is_error(&self) -> bool {
-        self.severity == Severity::Error
-    }
 }

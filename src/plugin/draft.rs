@@ -124,10 +124,6 @@ impl<M> Plan<M> {
         self.planned.raw(key) != self.before.raw(key)
     }
 
-    pub fn changes_anything(&self) -> bool {
-        self.planned != self.before
-    }
-
     /// Core then plans again, as a create.
     pub fn replaces(&self) -> bool {
         !self.replace.is_empty()

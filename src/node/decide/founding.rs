@@ -4,7 +4,7 @@ use super::{Live, Peer};
 use crate::node::distribution::Role;
 use crate::node::error::{Error, Result};
 use crate::node::facts::{Datastore, Facts};
-use crate::node::marker::Phase;
+
 use crate::node::settings::OnExisting;
 use crate::node::wishes::Wishes;
 
@@ -23,19 +23,12 @@ fn is_marked(facts: &Facts, cluster: &str) -> bool {
         .is_some_and(|m| m.cluster == cluster && m.role == Role::Server)
 }
 
-fn is_leaving(facts: &Facts) -> bool {
-    facts
-        .marker
-        .as_ref()
-        .is_some_and(|marker| marker.phase == Phase::Leaving)
-}
-
 /// The live server to join, if there is one. All that qualify must be one cluster.
 pub fn cluster_to_join(wishes: &Wishes, peers: &[Peer]) -> Result<Option<Live>> {
     let live: Vec<Live> = peers
         .iter()
         .filter_map(Peer::live)
-        .filter(|p| !is_leaving(&p.facts))
+        .filter(|p| !p.facts.is_leaving())
         .collect();
     let marked = |peer: &&Live| is_marked(&peer.facts, &wishes.node.cluster.name);
     let adoptable =

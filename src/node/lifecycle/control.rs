@@ -14,7 +14,7 @@ use crate::node::distribution::Distribution;
 use crate::node::error::{Error, Kind, Result};
 use crate::node::facts::Facts;
 use crate::node::hosts::Request;
-use crate::node::marker::{Marker, Phase};
+use crate::node::marker::Marker;
 use crate::node::view::View;
 use crate::node::wishes::Cluster;
 use crate::ssh::Target;
@@ -24,14 +24,8 @@ const HEDGE: Duration = Duration::from_secs(3);
 
 /// A live server of `cluster` that is there to stay.
 pub(super) fn serving(peer: &Peer, cluster: &Cluster) -> Option<Live> {
-    let staying = |facts: &Facts| {
-        facts
-            .marker
-            .as_ref()
-            .is_none_or(|m| m.phase != Phase::Leaving)
-    };
     peer.live()
-        .filter(|live| belongs_to(&live.facts, cluster) && staying(&live.facts))
+        .filter(|live| belongs_to(&live.facts, cluster) && !live.facts.is_leaving())
 }
 
 impl Lifecycle<'_> {

@@ -14,8 +14,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-pub use self::cache::{Cache, file_digest, http_client};
-pub use self::observe::days_left;
+use self::cache::Cache;
+pub use self::cache::{file_digest, http_client};
+
 use self::script::{Script, Sections};
 use super::distribution::Role;
 use super::error::{Error, Kind, Result};

@@ -23,7 +23,7 @@ fn now() -> i64 {
 }
 
 /// Until the first certificate in `pem` expires.
-pub fn days_left(pem: &str) -> Option<i64> {
+fn days_left(pem: &str) -> Option<i64> {
     let block = Pem::iter_from_buffer(pem.as_bytes()).next()?.ok()?;
     Some((block.parse_x509().ok()?.validity().not_after.timestamp() - now()).div_euclid(DAY))
 }
